@@ -1,0 +1,114 @@
+"""What every method takes and gives: one output's runs in, a batch of fitted models out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+import xarray as xr
+
+from bayes_gsa.arrays import Floats, InputSet, Ints
+from bayes_gsa.inputs.law import InputLaw
+from bayes_gsa.runs.table import Runs
+
+# Pointwise log-likelihoods take draws x runs numbers, so larger tables keep them for a subset.
+MAX_POINTWISE_RUNS = 5000
+
+# Some columns, and their new values (n, len(columns)).
+type Change = tuple[InputSet, Floats]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The runs of one output, and the law of their inputs."""
+
+    runs: Runs
+    law: InputLaw
+    factors: tuple[InputSet, ...]
+    """The groups and single inputs that get an index."""
+
+    @property
+    def pointwise_runs(self) -> Ints:
+        """The runs whose log-likelihood is kept: the same for every method, so LOO compares."""
+        n = len(self.runs.y)
+        return np.linspace(0, n - 1, min(n, MAX_POINTWISE_RUNS)).round().astype(int)
+
+
+class Models(ABC):
+    """A batch of fitted models of E[y | x], in the units of the table."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, positions: Ints) -> Self:
+        """The batch of the models at these positions."""
+
+    @abstractmethod
+    def mean(self, x: Floats) -> Floats:
+        """E[y | x] (models, n) at points x (n, d)."""
+
+    def changed_means(self, x: Floats, changes: Iterable[Change]) -> Iterator[Floats]:
+        """Yield `mean` at x, then at x with each change in turn. Override to reuse work."""
+        yield self.mean(x)
+        for columns, values in changes:
+            changed = x.copy(order="F")
+            changed[:, columns] = values
+            yield self.mean(changed)
+
+    def components(self) -> tuple[Floats, Floats] | None:
+        """The exact ANOVA decomposition under the fitted law's marginals, where there is one.
+
+        Returns the variances (models, t) of t orthogonal terms, and a 0/1 matrix (t, d) of the
+        inputs that each term involves.
+        """
+        return None
+
+
+@dataclass(frozen=True)
+class Residual:
+    """What each model leaves of y: part noise, part structure that it has not resolved."""
+
+    variance: Floats
+    """(models,) E[Var(y | x)], in the units of y squared."""
+    structure: Floats
+    """(models,) the share of that variance which the inputs do determine."""
+    involvement: Floats
+    """(models, d) the chance that a piece of that structure involves each input. Inputs enter a
+    piece independently, and at least one does: small values give main effects, large ones give
+    interactions."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A method's answer for one output.
+
+    The batch holds 1 + chains * draws models: first the best fit (for a posterior, any central
+    model), then the posterior draws or resamples, chain after chain.
+    """
+
+    method: str
+    models: Models
+    residual: Residual
+    chains: int
+    held_out: Floats
+    """(n,) a prediction of each run that did not see it, or NaN where none was made."""
+    resampled: bool = False
+    """Whether the draws are resamples about a best fit, and not a posterior."""
+    groups: Mapping[str, xr.Dataset] = field(default_factory=dict)
+    """What goes into the result's tree. ArviZ's groups (``posterior``, ``log_likelihood``, ...)
+    have dimensions (chain, draw, ...), and runs lie along ``run``."""
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """Notes that also deserve a warning."""
+    extend: Callable[[], "Fit"] | None = None
+    """Goes on sampling for about as long again as all sampling so far."""
+
+
+class Method(Protocol):
+    """Turns the runs of one output into a batch of fitted models."""
+
+    name: ClassVar[str]
+
+    def fit(self, problem: Problem, rng: np.random.Generator) -> Fit: ...

@@ -1,0 +1,1 @@
+"""Expansions in orthonormal terms: the sparse Bayesian regression, and GMDH."""

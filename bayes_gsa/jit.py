@@ -1,0 +1,21 @@
+"""How the numba kernels are compiled."""
+
+from collections.abc import Callable
+
+import numba
+
+
+def kernel[F: Callable[..., object]](function: F) -> F:
+    """Compile on first use, free of the GIL, and cache on disk.
+
+    numba does not see edits to a callee in another file, so kernels that call each other share a
+    file. Arithmetic may be reordered for speed, but infinities and NaN keep their meaning.
+    """
+    fastmath = {"reassoc", "contract", "arcp", "nsz", "afn"}
+    compiled = numba.njit(function, nogil=True, fastmath=fastmath, error_model="numpy")
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        # Neither the package's folder nor the user's cache is writable: compile in each process.
+        return compiled
+    return compiled

@@ -1,0 +1,1 @@
+"""From draws of a fit to draws of indices."""
