@@ -96,6 +96,8 @@ class Fit:
     """(n,) a prediction of each run that did not see it, or NaN where none was made."""
     resampled: bool = False
     """Whether the draws are resamples about a best fit, and not a posterior."""
+    separate: tuple[Models, ...] | None = None
+    """For each factor, a batch of models of E[y | x_factor] that were fitted apart."""
     groups: Mapping[str, xr.Dataset] = field(default_factory=dict)
     """What goes into the result's tree. ArviZ's groups (``posterior``, ``log_likelihood``, ...)
     have dimensions (chain, draw, ...), and runs lie along ``run``."""

@@ -1,0 +1,99 @@
+"""Products of the inputs' orthonormal functions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayes_gsa.arrays import Floats, Ints
+from bayes_gsa.hdmr.basis import Basis
+from bayes_gsa.jit import kernel
+
+# The factors of one product, as (input, function) pairs in the order of the inputs.
+type Term = tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """t products of at most `order` factors. Unused places hold input 0 and function 0."""
+
+    inputs: Ints
+    """(t, order)"""
+    functions: Ints
+    """(t, order)"""
+
+    @classmethod
+    def of(cls, terms: Sequence[Term]) -> "Terms":
+        order = max(map(len, terms), default=1)
+        padded = [term + ((0, 0),) * (order - len(term)) for term in terms]
+        pairs = np.array(padded, dtype=np.int64).reshape(len(terms), order, 2)
+        return cls(pairs[..., 0], pairs[..., 1])
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, positions: Ints) -> "Terms":
+        return Terms(self.inputs[positions], self.functions[positions])
+
+    def listed(self) -> list[Term]:
+        rows = zip(self.inputs.tolist(), self.functions.tolist(), strict=True)
+        return [tuple((j, p) for j, p in zip(*row, strict=True) if p) for row in rows]
+
+    @cached_property
+    def orders(self) -> Ints:
+        """(t,) the number of inputs in each term."""
+        return np.count_nonzero(self.functions, axis=1)
+
+    def incidence(self, d: int) -> Floats:
+        """(t, d): 1 where a term involves an input."""
+        matrix = np.zeros((len(self), d))
+        term, place = np.nonzero(self.functions)
+        matrix[term, self.inputs[term, place]] = 1
+        return matrix
+
+
+class Design:
+    """Evaluates terms, through a table of the functions that they use."""
+
+    def __init__(self, basis: Basis, terms: Terms) -> None:
+        self.basis = basis
+        self.highest = np.zeros(len(basis.families), dtype=np.int64)
+        np.maximum.at(self.highest, terms.inputs, terms.functions)
+        self.starts = np.cumsum(self.highest) - self.highest
+        self.rows = np.where(terms.functions, self.starts[terms.inputs] + terms.functions, 0)
+
+    def table(self, x: Floats) -> Floats:
+        """A row of ones, then the used functions of each input in turn, at x (n, d)."""
+        table = np.ones((1 + self.highest.sum(), len(x)))
+        for j in np.flatnonzero(self.highest):
+            self.fill(table, j, x[:, j])
+        return table
+
+    def span(self, j: int) -> slice:
+        """Input j's rows of the table."""
+        return slice(self.starts[j] + 1, self.starts[j] + 1 + self.highest[j])
+
+    def fill(self, table: Floats, j: int, column: Floats) -> None:
+        table[self.span(j)] = self.basis.values(j, column, self.highest[j] + 1)[1:]
+
+    def __call__(self, x: Floats) -> Floats:
+        """The terms (t, n) at x (n, d)."""
+        return products(self.table(x), self.rows)
+
+
+@kernel
+def products(table: Floats, rows: Ints) -> Floats:
+    """(t, n): for each term, the product of its rows of the table. Row 0 ends a term."""
+    result = np.empty((len(rows), table.shape[1]), dtype=table.dtype)
+    for term in range(len(rows)):
+        product, first = result[term], table[rows[term, 0]]
+        for i in range(len(product)):
+            product[i] = first[i]
+        for place in range(1, rows.shape[1]):
+            if rows[term, place] == 0:
+                break
+            factor = table[rows[term, place]]
+            for i in range(len(product)):
+                product[i] *= factor[i]
+    return result

@@ -1,0 +1,154 @@
+"""How many points each model gets, so that the estimator's error is small beside the spread.
+
+The central model is integrated closely. Every other model, and every plausible law, only adds its
+difference from that one on common points, and the error of a difference shrinks with it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bayes_gsa.arrays import Floats, Ints
+from bayes_gsa.fit import Models
+from bayes_gsa.inputs.law import InputLaw
+from bayes_gsa.parallel import parallel_map
+from bayes_gsa.sobol.closed_forms import orthogonal_parts
+from bayes_gsa.sobol.monte_carlo import monte_carlo_parts
+from bayes_gsa.sobol.points import PointPairs
+from bayes_gsa.sobol.questions import Parts, Questions, per_model
+
+BATCHES = 8
+POINTS = 1024
+CLOSE_POINTS = 4096
+# The central model gets at most this many points, times the number of factors.
+CLOSE_BUDGET = 2**20
+MAX_CLOSE_REPLICATES = 24
+# Integration stops when its error is below this share of the spread, or this absolute error.
+RELATIVE_ERROR = 0.25
+ABSOLUTE_ERROR = 1.5e-4
+LAWS = 96
+LAW_POINTS = 512
+LAWS_ON_COMMON_POINTS = 24
+
+
+@dataclass(frozen=True)
+class Integrator:
+    """Turns models into shares: `Parts` with each index divided by the explained variance."""
+
+    law: InputLaw
+    questions: Questions
+    points: PointPairs
+
+    @classmethod
+    def of(cls, law: InputLaw, questions: Questions, rng: np.random.Generator) -> "Integrator":
+        leading = [j for factor in questions.ascending[::-1] for j in questions.factors[factor]]
+        priority = np.array([*leading, *range(len(leading), law.dimension)])
+        return cls(law, questions, PointPairs(priority, rng))
+
+    def parts(self, models: Models, n: int, rng: np.random.Generator) -> Parts:
+        """Partial variances from n points."""
+        return monte_carlo_parts(models, self.law, self.questions, self.points.draw(n, rng), rng)
+
+    def model_shares(self, models: Models, rng: np.random.Generator) -> Parts:
+        """The shares of a central model and its draws, with the error of integration in these."""
+        batches = np.array_split(1 + rng.permutation(len(models) - 1), BATCHES)
+        self.points.reserve(POINTS)
+        tasks = zip(batches, rng.spawn(BATCHES), strict=True)
+        measured = list(parallel_map(partial(self._batch_parts, models), tasks))
+        order = np.argsort(np.concatenate(batches))
+        differences = _joined([_less_first(to_shares(parts)) for parts in measured])
+        differences = {name: values[order] for name, values in differences.items()}
+
+        replicates = _joined([{name: v[:1] for name, v in parts.items()} for parts in measured])
+        centre, error = self._integrate_closely(
+            models.take(np.arange(1)), replicates, differences, rng
+        )
+        shares = {}
+        for name, difference in differences.items():
+            draws = centre[name] + difference + error[name] * rng.standard_normal(difference.shape)
+            shares[name] = np.concatenate([centre[name], draws])
+        return shares
+
+    def law_shifts(self, models: Models, rng: np.random.Generator) -> Parts:
+        """How the models' shares move (laws, models, ...) among plausible laws of the inputs."""
+        self.points.reserve(POINTS)
+        streams = rng.spawn(LAWS // LAWS_ON_COMMON_POINTS)
+        return _joined(list(parallel_map(partial(self._shifts_on_common_points, models), streams)))
+
+    def _batch_parts(self, models: Models, task: tuple[Ints, np.random.Generator]) -> Parts:
+        positions, rng = task
+        return self.parts(models.take(np.append(0, positions)), POINTS, rng)
+
+    def _integrate_closely(
+        self, central: Models, replicates: Parts, differences: Parts, rng: np.random.Generator
+    ) -> tuple[Parts, Parts]:
+        """The central model's shares and their standard errors, each (1, ...)."""
+        affordable = CLOSE_BUDGET // (CLOSE_POINTS * len(self.questions.factors))
+        limit = BATCHES + min(max(affordable, 2), MAX_CLOSE_REPLICATES)
+        sizes = [POINTS] * BATCHES
+        while True:
+            centre, error = _pooled(replicates, np.array(sizes, dtype=float))
+            settled = all(
+                np.all(
+                    error[name] <= np.maximum(RELATIVE_ERROR * draws.std(axis=0), ABSOLUTE_ERROR)
+                )
+                for name, draws in differences.items()
+                if name in ("S1", "ST", "Shapley")
+            )
+            if settled or len(sizes) >= limit:
+                return centre, error
+            count = min(4, limit - len(sizes))
+            self.points.reserve(CLOSE_POINTS)
+            more = parallel_map(partial(self.parts, central, CLOSE_POINTS), rng.spawn(count))
+            replicates = _joined([replicates, *more])
+            sizes += [CLOSE_POINTS] * count
+
+    def _shifts_on_common_points(self, models: Models, rng: np.random.Generator) -> Parts:
+        # Under dependence a small change of law can move a point far, so differences are noisier.
+        n = POINTS if self.law.clusters else LAW_POINTS
+        seed = rng.integers(2**63)
+        measured = []
+        for _ in range(LAWS_ON_COMMON_POINTS):
+            plausible = replace(self, law=self.law.plausible(rng))
+            shares = to_shares(plausible.parts(models, n, np.random.default_rng(seed)))
+            measured.append({name: values[None] for name, values in shares.items()})
+        return {name: values - values.mean(axis=0) for name, values in _joined(measured).items()}
+
+
+def exact_shares(models: Models, law: InputLaw, questions: Questions) -> Parts | None:
+    """The shares in closed form, where the models have one and the inputs are independent."""
+    components = None if law.clusters else models.components()
+    return components and to_shares(orthogonal_parts(*components, questions))
+
+
+def to_shares(parts: Parts) -> Parts:
+    """Indices as shares of the explained variance, and that variance as its logarithm."""
+    explained = np.maximum(parts["explained"], np.finfo(float).tiny)
+    shares = {name: values / per_model(explained, values) for name, values in parts.items()}
+    return shares | {"explained": np.log(explained)}
+
+
+def _joined(pieces: list[Parts]) -> Parts:
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def _less_first(shares: Parts) -> Parts:
+    return {name: values[1:] - values[0] for name, values in shares.items()}
+
+
+def _pooled(replicates: Parts, sizes: Floats) -> tuple[Parts, Parts]:
+    """Shares from the weighted mean of replicates, and their errors by the delta method."""
+    weights = sizes / sizes.sum()
+    mean = {name: np.tensordot(weights, values, 1)[None] for name, values in replicates.items()}
+    centre = to_shares(mean)
+    scale = np.exp(centre["explained"])
+    relative = replicates["explained"] / scale
+    error = {}
+    for name, values in replicates.items():
+        influence = values / scale - centre[name] * per_model(relative, values)
+        if name == "explained":
+            influence = relative - weights @ relative
+        variance = np.tensordot(weights**2, influence**2, 1) / (1 - weights @ weights)
+        error[name] = np.sqrt(variance)[None]
+    return centre, error

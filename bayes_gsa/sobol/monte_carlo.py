@@ -1,0 +1,130 @@
+"""The Monte Carlo estimator of partial variances, for any batch of models under any law."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, combinations
+
+import numpy as np
+
+from bayes_gsa.arrays import Floats, InputSet, Ints
+from bayes_gsa.fit import Change, Models
+from bayes_gsa.inputs.law import InputLaw
+from bayes_gsa.sobol.questions import Parts, Questions
+from bayes_gsa.sobol.shapley import shapley_weights
+
+# Second-order indices are measured among this many factors, the most important ones.
+MAX_PAIRED_FACTORS = 24
+# Joint totals are measured for a few sets in the range where advice to fix inputs is sought.
+JOINT_RANGE = (0.004, 0.3)
+MAX_JOINT_SETS = 4
+
+
+def set_variances(
+    models: Models,
+    law: InputLaw,
+    closed_sets: Sequence[InputSet],
+    total_sets: Sequence[InputSet],
+    points: tuple[Floats, Floats],
+) -> tuple[Floats, Floats, Floats]:
+    """Var f (models,), Var E[f | x_u] (models, closed sets) and E Var(f | x_~u) (models, sets).
+
+    A and B are independent points. C_u keeps B's inputs u and draws the rest given them, from A's
+    uniform numbers; D_u keeps A's other inputs and draws u given them, from B's. Then
+
+        Var E[f | x_u]  = E[f(B) (f(C_u) - f(A))]
+        E Var(f | x_~u) = E[(f(D_u) - f(A))^2] / 2.
+
+    Where u is independent of the other inputs, C_u = D_u, and one evaluation serves both.
+    """
+    a, b = law.sample(points[0]), law.sample(points[1])
+
+    def partners(u: InputSet) -> InputSet:
+        """The other inputs that depend on u."""
+        tied = (j for cluster in law.clusters if not set(cluster).isdisjoint(u) for j in cluster)
+        return tuple(sorted(set(tied).difference(u)))
+
+    def change(u: InputSet, keep: bool) -> Change:
+        others = partners(u)
+        if not others:
+            return u, b[:, u]
+        if not keep:
+            return u, law.redraw(a, u, points[1])
+        return u + others, np.hstack([b[:, u], law.redraw(b, others, points[0])])
+
+    closed_keys = [(u, bool(partners(u))) for u in closed_sets]
+    total_keys = [(u, False) for u in total_sets]
+    keys = {key: i for i, key in enumerate(dict.fromkeys(closed_keys + total_keys))}
+    means: Iterator[Floats] = models.changed_means(a, (change(*key) for key in keys))
+    at_a, at_b = next(means), models.mean(b)
+    centre = (at_a.mean(axis=1, keepdims=True) + at_b.mean(axis=1, keepdims=True)) / 2
+    centred_a, centred_b = at_a - centre, at_b - centre
+    closed, total = np.zeros((2, len(models), len(keys)))
+    for i, changed in enumerate(means):
+        if changed is not at_a:
+            difference = changed - at_a
+            closed[:, i] = np.vecdot(centred_b, difference) / len(a)
+            total[:, i] = np.vecdot(difference, difference) / (2 * len(a))
+    variance = (np.vecdot(centred_a, centred_a) + np.vecdot(centred_b, centred_b)) / (2 * len(a))
+    return (
+        variance,
+        closed[:, [keys[key] for key in closed_keys]],
+        total[:, [keys[key] for key in total_keys]],
+    )
+
+
+def monte_carlo_parts(
+    models: Models,
+    law: InputLaw,
+    questions: Questions,
+    points: tuple[Floats, Floats],
+    rng: np.random.Generator,
+) -> Parts:
+    """All partial variances that were asked for, from one pair of samples."""
+    k, ascending = len(questions.factors), questions.ascending
+    pairs = np.array(list(combinations(paired_factors(questions), 2)), dtype=int).reshape(-1, 2)
+    joint_sizes = np.empty(0, dtype=int) if law.clusters else _joint_sizes(questions)
+    coalitions, weights = shapley_weights(k, rng) if questions.shapley else ([], np.empty((0, k)))
+    nested = (ascending[:size] for size in joint_sizes)
+    explained, closed, total = set_variances(
+        models,
+        law,
+        [*questions.factors, *map(questions.union, pairs)],
+        [*questions.factors, *map(questions.union, chain(nested, coalitions))],
+        points,
+    )
+    first, closed_pairs = np.split(closed, [k], axis=1)
+    total, joint, coalition_totals = np.split(total, [k, k + len(joint_sizes)], axis=1)
+
+    # A joint total is the sum of the totals less their overlap, which only grows with the set.
+    # So the last measured overlap gives an upper bound for the sets in between.
+    summed = np.cumsum(total[:, ascending], axis=1)
+    overlaps = np.hstack([np.zeros((len(models), 1)), summed[:, joint_sizes - 1] - joint])
+    last_measured = np.searchsorted(joint_sizes, np.arange(1, k + 1), side="right")
+    joint = questions.in_factor_order(summed - overlaps[:, last_measured])
+
+    parts = {"explained": explained, "S1": first, "ST": total, "ST_joint": joint}
+    if questions.shapley:
+        parts["Shapley"] = coalition_totals @ weights
+    if questions.second_order:
+        i, j = pairs.T
+        second = np.zeros((len(models), k, k))
+        second[:, i, j] = second[:, j, i] = closed_pairs - first[:, i] - first[:, j]
+        parts["S2"] = second
+    return parts
+
+
+def paired_factors(questions: Questions) -> Ints:
+    """The factors among which second-order indices are measured."""
+    return questions.ascending[-MAX_PAIRED_FACTORS:] if questions.second_order else np.arange(0)
+
+
+def _joint_sizes(questions: Questions) -> Ints:
+    """How many of the least important factors make up each set whose total is measured."""
+    if questions.importance is None:
+        return np.empty(0, dtype=int)
+    summed = np.cumsum(np.sort(questions.importance))
+    sizes = 1 + np.flatnonzero((summed > JOINT_RANGE[0]) & (summed < JOINT_RANGE[1]))
+    sizes = sizes[sizes > 1]
+    if len(sizes) <= MAX_JOINT_SETS:
+        return sizes
+    levels = np.geomspace(summed[sizes[0] - 1], summed[sizes[-1] - 1], MAX_JOINT_SETS + 1)[:-1]
+    return np.unique(sizes[np.searchsorted(summed[sizes - 1], levels * (1 - 1e-9))])
