@@ -176,7 +176,8 @@ def k_function(dimension: int = 100) -> Function:
     # An input is in a quarter, by variance, of the sets that end after it.
     total = ending_at + (_from_each_on(ending_at) - ending_at) / 4
     pairs = main[np.maximum.outer(position, position)] / 3 * (1 - np.eye(dimension))
-    return _of_variances("K-function", formula, (0.0, 1.0), ending_at.sum(), main, total, pairs)
+    variance = float(ending_at.sum())
+    return _of_variances("K-function", formula, (0.0, 1.0), variance, main, total, pairs)
 
 
 def _from_each_on(values: Floats) -> Floats:
