@@ -1,0 +1,72 @@
+"""Sobol indices with credible intervals, from model runs that already exist."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bayes_gsa._version import __version__
+from bayes_gsa.errors import FitWarning, InputError
+
+if TYPE_CHECKING:
+    from bayes_gsa import diagnostics, functions, plots
+    from bayes_gsa.analysis.comparison import compare
+    from bayes_gsa.analysis.front import analyze
+    from bayes_gsa.hdmr.gmdh import GMDH
+    from bayes_gsa.hdmr.method import HDMR
+    from bayes_gsa.mixture import priors
+    from bayes_gsa.mixture.em import EM
+    from bayes_gsa.mixture.method import Mixture
+    from bayes_gsa.parallel import workers
+    from bayes_gsa.results.result import Result, load
+    from bayes_gsa.runs.reading import read_runs
+
+__all__ = [
+    "EM",
+    "GMDH",
+    "HDMR",
+    "FitWarning",
+    "InputError",
+    "Mixture",
+    "Result",
+    "__version__",
+    "analyze",
+    "compare",
+    "diagnostics",
+    "functions",
+    "load",
+    "plots",
+    "priors",
+    "read_runs",
+    "workers",
+]
+
+# Names load on first use, so that importing the package and asking for help take no time.
+_MODULES = {
+    "diagnostics": "diagnostics",
+    "functions": "functions",
+    "plots": "plots",
+    "priors": "mixture.priors",
+}
+_HOMES = {
+    "EM": "mixture.em",
+    "GMDH": "hdmr.gmdh",
+    "HDMR": "hdmr.method",
+    "Mixture": "mixture.method",
+    "Result": "results.result",
+    "analyze": "analysis.front",
+    "compare": "analysis.comparison",
+    "load": "results.result",
+    "read_runs": "runs.reading",
+    "workers": "parallel",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{_MODULES[name]}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -107,6 +107,13 @@ class Fit:
     extend: Callable[[], "Fit"] | None = None
     """Goes on sampling for about as long again as all sampling so far."""
 
+    def held_out_r2(self, y: Floats) -> float:
+        """The share of the variance of y (n,) that is predicted out of sample."""
+        made = np.isfinite(self.held_out)
+        return (
+            float(1 - np.mean((y - self.held_out)[made] ** 2) / y.var()) if made.any() else np.nan
+        )
+
 
 class Method(Protocol):
     """Turns the runs of one output into a batch of fitted models."""

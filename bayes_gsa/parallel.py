@@ -1,12 +1,16 @@
 """Parallel work through joblib, with results that do not depend on the number of workers."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import Any
 
 import joblib
 import scipy.linalg  # noqa: F401  Loads SciPy's BLAS, so that the controller finds it.
 from threadpoolctl import ThreadpoolController
+
+from bayes_gsa.errors import InputError
 
 _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
 
@@ -15,6 +19,36 @@ _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
 def thread_pools() -> ThreadpoolController:
     """The native thread pools, found once because the search takes milliseconds."""
     return ThreadpoolController()
+
+
+@contextmanager
+def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Run the analyses inside on `jobs` threads, or on the Dask cluster at `scheduler`.
+
+    By default there is one thread for each core. The numbers are the same wherever they are run.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs={jobs} is not a number of workers; pass 1 or more.")
+    with ExitStack() as stack:
+        if scheduler is None:
+            stack.enter_context(joblib.parallel_config("threading", n_jobs=jobs or -1))
+        else:
+            stack.enter_context(_dask_client(scheduler))
+            stack.enter_context(joblib.parallel_config("dask", n_jobs=jobs or -1))
+        yield
+
+
+def _dask_client(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("A scheduler needs Dask; install the package's `dask` extra.") from error
+    try:
+        return Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler}; start one, or check the address."
+        ) from error
 
 
 def parallel_map[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

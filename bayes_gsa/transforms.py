@@ -82,6 +82,16 @@ class Power(Transform):
         ceiling = special.boxcox(top[-1] + 20 * (top[-1] - top[0]), power)
         return cls(name, power, origin, sign, raw.mean(), raw.std(), ceiling)
 
+    def __str__(self) -> str:
+        distance = "y" if self.sign > 0 else "-y"
+        if self.origin:
+            distance += f" {'-' if self.sign * self.origin > 0 else '+'} {abs(self.origin):.6g}"
+        raw, centre, scale = f"log({distance})", self.centre, self.sign * self.scale
+        if self.power:
+            raw = f"({distance})^{self.power:g}"
+            centre, scale = 1 + self.power * centre, self.power * scale
+        return f"({raw} {'-' if centre > 0 else '+'} {abs(centre):.6g}) / {scale:.6g}"
+
     def forward(self, y: Floats) -> Floats:
         raw = special.boxcox(self.sign * (y - self.origin), self.power)
         return self.sign * (raw - self.centre) / self.scale
@@ -112,6 +122,9 @@ class NormalScore(Transform):
         quantiles[[0, -1]] = y.min(), y.max()
         values, tie = np.unique(quantiles, return_inverse=True)
         return cls(values, np.bincount(tie, scores) / np.bincount(tie))
+
+    def __str__(self) -> str:
+        return "the normal score of y among the runs"
 
     def forward(self, y: Floats) -> Floats:
         return np.interp(y, self.values, self.scores)

@@ -14,6 +14,8 @@ from bayes_gsa.jit import kernel
 from bayes_gsa.runs.table import Column
 
 MAX_DEGREE = 24
+MAX_KNOTS = 4
+MAX_FUNCTIONS = 64
 # Of an unbounded input, higher powers have their variance beyond the runs, where nothing checks
 # them. Its later functions are polynomials in a bounded coordinate.
 UNBOUNDED_POWERS = 3
@@ -52,10 +54,10 @@ class Levels(Family):
         probabilities = np.maximum(np.diff(marginal.cdf(levels), prepend=0), 1e-12)
         probabilities /= probabilities.sum()
         if ordered:
-            raw = legendre(_to_symmetric(levels, *levels[[0, -1]]), min(len(levels), 40))
+            raw = legendre(_to_symmetric(levels, *levels[[0, -1]]), min(len(levels), MAX_FUNCTIONS))
         else:
             raw = np.vstack([np.ones(len(levels)), np.eye(len(levels))[1:]])
-        return cls(levels, orthonormalizer(raw, probabilities) @ raw, ordered)
+        return cls(levels, (orthonormalizer(raw, probabilities) @ raw)[:MAX_FUNCTIONS], ordered)
 
     @property
     def degrees(self) -> Ints:
@@ -123,10 +125,10 @@ class Polynomials(Family):
         """For each function, the last raw function that it is made of."""
         return self._mixing.shape[1] - 1 - np.argmax(self._mixing[:, ::-1] != 0, axis=1)
 
-    @property
+    @cached_property
     def degrees(self) -> Ints:
         count = len(self.knots)
-        leading = [0, *[1] * sum(self.steps), 1, *[1] * (count - sum(self.steps)), *[3] * count]
+        leading = [0, *[1] * sum(self.steps), 1, *[2] * (count - sum(self.steps)), *[3] * count]
         return np.array([*leading, *range(2, MAX_DEGREE + 1)])[self._last_raw]
 
     def _raw(self, x: Floats, size: int) -> Floats:
@@ -173,6 +175,14 @@ class Basis:
     def of(cls, problem: Problem) -> "Basis":
         parts = zip(problem.runs.columns, problem.law.marginals, problem.runs.x.T, strict=True)
         return cls(tuple(_family(*part) for part in parts))
+
+    @cached_property
+    def degrees(self) -> Ints:
+        """(d, MAX_FUNCTIONS) the degree of each function, or 0 where there is none."""
+        degrees = np.zeros((len(self.families), MAX_FUNCTIONS), dtype=np.int64)
+        for row, family in zip(degrees, self.families, strict=True):
+            row[: len(family.degrees)] = family.degrees
+        return degrees
 
     @cached_property
     def sizes(self) -> Ints:

@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from bayes_gsa.arrays import Floats, Ints
-from bayes_gsa.hdmr.basis import Basis
+from bayes_gsa.hdmr.basis import MAX_FUNCTIONS, Basis
 from bayes_gsa.jit import kernel
+
+MAX_ORDER = 10
 
 # The factors of one product, as (input, function) pairs in the order of the inputs.
 type Term = tuple[tuple[int, int], ...]
@@ -29,6 +31,28 @@ class Terms:
         padded = [term + ((0, 0),) * (order - len(term)) for term in terms]
         pairs = np.array(padded, dtype=np.int64).reshape(len(terms), order, 2)
         return cls(pairs[..., 0], pairs[..., 1])
+
+    @classmethod
+    def from_codes(cls, codes: Ints) -> "Terms":
+        """The distinct terms among rows of `codes`, whose factors may stand in any place."""
+        last = np.iinfo(np.int64).max
+        codes = np.sort(np.where(codes > 0, codes, last), axis=1) % last
+        codes = codes[:, : np.count_nonzero(codes, axis=1).max(initial=1)]
+        _, first = np.unique(_keys(codes), return_index=True)
+        return cls(*np.divmod(codes[np.sort(first)], MAX_FUNCTIONS))
+
+    @cached_property
+    def codes(self) -> Ints:
+        """(t, order) each factor as one number, or 0."""
+        return self.inputs * MAX_FUNCTIONS + self.functions
+
+    def union(self, *others: "Terms") -> "Terms":
+        """These terms in their order, then those that only the others have."""
+        codes = [terms.codes for terms in (self, *others)]
+        order = max(c.shape[1] for c in codes)
+        return Terms.from_codes(
+            np.vstack([np.pad(c, ((0, 0), (0, order - c.shape[1]))) for c in codes])
+        )
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -51,6 +75,12 @@ class Terms:
         term, place = np.nonzero(self.functions)
         matrix[term, self.inputs[term, place]] = 1
         return matrix
+
+
+def _keys(codes: Ints) -> Ints:
+    """A 64-bit hash of each row, which zeros at its end do not change."""
+    multipliers = np.random.default_rng(0).integers(2**63, size=codes.shape[1])
+    return codes @ (2 * multipliers + 1)
 
 
 class Design:

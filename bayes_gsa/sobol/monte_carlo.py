@@ -18,6 +18,12 @@ JOINT_RANGE = (0.004, 0.3)
 MAX_JOINT_SETS = 4
 
 
+def partners(law: InputLaw, u: InputSet) -> InputSet:
+    """The other inputs that depend on those in u."""
+    tied = (j for cluster in law.clusters if not set(cluster).isdisjoint(u) for j in cluster)
+    return tuple(sorted(set(tied).difference(u)))
+
+
 def set_variances(
     models: Models,
     law: InputLaw,
@@ -37,20 +43,15 @@ def set_variances(
     """
     a, b = law.sample(points[0]), law.sample(points[1])
 
-    def partners(u: InputSet) -> InputSet:
-        """The other inputs that depend on u."""
-        tied = (j for cluster in law.clusters if not set(cluster).isdisjoint(u) for j in cluster)
-        return tuple(sorted(set(tied).difference(u)))
-
     def change(u: InputSet, keep: bool) -> Change:
-        others = partners(u)
+        others = partners(law, u)
         if not others:
             return u, b[:, u]
         if not keep:
             return u, law.redraw(a, u, points[1])
         return u + others, np.hstack([b[:, u], law.redraw(b, others, points[0])])
 
-    closed_keys = [(u, bool(partners(u))) for u in closed_sets]
+    closed_keys = [(u, bool(partners(law, u))) for u in closed_sets]
     total_keys = [(u, False) for u in total_sets]
     keys = {key: i for i, key in enumerate(dict.fromkeys(closed_keys + total_keys))}
     means: Iterator[Floats] = models.changed_means(a, (change(*key) for key in keys))

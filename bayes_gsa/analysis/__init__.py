@@ -1,0 +1,1 @@
+"""The front door: from a table to a result."""

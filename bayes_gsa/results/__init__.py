@@ -1,0 +1,1 @@
+"""The labelled result, and what can be read from it."""

@@ -1,0 +1,106 @@
+"""A result as text for terminals, and as HTML for notebooks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bayes_gsa.results.notes import listed
+
+if TYPE_CHECKING:
+    from bayes_gsa.results.result import Result
+
+MAX_OUTPUTS = 20
+MAX_INPUTS = 40
+MAX_PAIRS = 10
+TITLES = {"S1": "first-order S1", "ST": "total ST", "Shapley": "Shapley", "S2": "second-order S2"}
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading, tables whose first row is their header, and closing lines."""
+
+    heading: str
+    tables: tuple[list[list[str]], ...] = ()
+    lines: tuple[str, ...] = ()
+
+
+def as_text(result: "Result", ci_prob: float) -> str:
+    blocks = []
+    for section in _sections(result, ci_prob):
+        blocks.append(printable(section.heading))
+        blocks += [_aligned(rows) for rows in section.tables]
+        blocks += ["\n".join(map(printable, section.lines))] if section.lines else []
+    return "\n\n".join(blocks)
+
+
+def as_html(result: "Result") -> str:
+    parts = []
+    for section in _sections(result, 0.9):
+        parts.append(f"<p><strong>{escape(section.heading)}</strong></p>")
+        for header, *rows in section.tables:
+            table = pd.DataFrame(rows, columns=header)
+            parts.append(table.to_html(index=False, border=0, escape=True))
+        parts += [f"<p>{escape(line)}</p>" for line in section.lines]
+    notes = "".join(f"<li>{escape(note)}</li>" for note in result.notes)
+    parts.append(f"<details><summary>Notes</summary><ul>{notes}</ul></details>")
+    # These classes keep MathJax from reading dollar signs in names.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out, so that a terminal shows and never obeys it."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _sections(result: "Result", ci_prob: float) -> Iterator[Section]:
+    intervals = f"{ci_prob * 100:g}% {'resampling' if result.resampled else 'credible'} intervals"
+    if len(result.outputs) > MAX_OUTPUTS:
+        overall = result.overall(ci_prob)
+        ranked_by = "Shapley" if result.fit_quality().dependent.any() else "ST"
+        yield Section(
+            f"{len(result.outputs):,} outputs, weighted by their variances; {intervals}",
+            (_rows(overall.sort_values(ranked_by, ascending=False, kind="stable")),),
+            ("summary() or --format csv lists every output.",),
+        )
+        return
+    unexplained, fixable = result.unexplained(ci_prob), result.fixable()
+    pairs = result.second_order(ci_prob) if "S2" in result.draws else None
+    for output, facts in result.fit_quality().iterrows():
+        if not facts.method:
+            yield Section(f"{output}: no indices, since it is constant or too few runs succeeded")
+            continue
+        tables = [_rows(result.ranked(output, ci_prob))]
+        if pairs is not None and len(pairs):
+            largest = pairs.loc[output].nlargest(MAX_PAIRS, "S2")
+            tables.append(_rows(largest.set_axis([" & ".join(p) for p in largest.index]), "pair"))
+        lines = [f"Unexplained: {_interval(unexplained.loc[output], 'unexplained')}"]
+        if names := fixable.inputs[output]:
+            limit = fixable.ST_high[output]
+            lines.append(f"Can be fixed: {listed(names, 8)} (joint total at most {limit:.3f})")
+        heading = f"{output}: {facts.runs:,} runs, {facts.method}, {intervals}"
+        yield Section(heading, tuple(tables), tuple(lines))
+
+
+def _rows(table: pd.DataFrame, label: str = "input") -> list[list[str]]:
+    names = [name for name in TITLES if name in table]
+    rows = [[label, *(TITLES[name] for name in names)]]
+    for input_name, row in table.head(MAX_INPUTS).iterrows():
+        rows.append([str(input_name), *(_interval(row, name) for name in names)])
+    if len(table) > MAX_INPUTS:
+        rest = table.iloc[MAX_INPUTS:]
+        limits = (f"each below {rest[f'{name}_high'].max() + 5e-4:.3f}" for name in names)
+        rows.append([f"{len(rest)} more", *limits])
+    return rows
+
+
+def _interval(row: pd.Series, name: str) -> str:
+    return f"{row[name]:.3f} [{row[f'{name}_low']:.3f}, {row[f'{name}_high']:.3f}]"
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

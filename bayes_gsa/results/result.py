@@ -1,0 +1,278 @@
+"""The result of an analysis."""
+
+import json
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_gsa.errors import InputError
+from bayes_gsa.results import advice, display
+from bayes_gsa.results.live import Live
+from bayes_gsa.results.notes import listed
+from bayes_gsa.results.salib import SALibResult
+from bayes_gsa.results.storage import PathLike, read_tree, write_tree
+from bayes_gsa.results.tables import (
+    check_probability,
+    interval_table,
+    labels_index,
+    weighted_over_outputs,
+)
+from bayes_gsa.results.tree import DIMENSIONS, with_dimensions
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Result:
+    """Draws of the sensitivity indices, with what was done to get them.
+
+    `analyze` and `load` make one. Tables are indexed by output and input in the table's order, and
+    hold medians (the best fit for ``em`` and ``gmdh``) with equal-tailed limits.
+    """
+
+    def __init__(self, tree: xr.DataTree, live: Live | None = None) -> None:
+        self.tree = tree
+        """Everything that is saved, with all outputs along one dimension."""
+        self._live = live
+
+    @cached_property
+    def idata(self) -> xr.DataTree:
+        """The draws and the model's parameters for ArviZ, with time or site as dimensions."""
+        return with_dimensions(self.tree)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was dropped, recognised and chosen, and any doubts."""
+        return json.loads(self.tree.attrs["notes"])
+
+    @property
+    def doubts(self) -> list[str]:
+        """The notes that were also raised as a `FitWarning`."""
+        return json.loads(self.tree.attrs["doubts"])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The method, the seed and the options of the analysis."""
+        return json.loads(self.tree.attrs["settings"])
+
+    @property
+    def outputs(self) -> list[str]:
+        """The labels of the outputs."""
+        return self.draws["output"].to_numpy().tolist()
+
+    @property
+    def inputs(self) -> list[str]:
+        """The names of the inputs, or of the groups that took their place."""
+        return self.draws["input"].to_numpy().tolist()
+
+    @property
+    def resampled(self) -> bool:
+        """Whether the draws are resamples about a best fit, and not a posterior."""
+        return "bootstrap" in self.tree.children
+
+    @cached_property
+    def draws(self) -> xr.Dataset:
+        """The draws (chain, draw, output, input) of the indices alone, whatever the method."""
+        group = self.tree["bootstrap" if self.resampled else "posterior"].to_dataset()
+        return group[[name for name in DIMENSIONS if name in group]]
+
+    def summary(self, ci_prob: float = 0.9) -> pd.DataFrame:
+        """``S1`` and ``ST``, and Shapley effects if there are any, each with its limits."""
+        return self._table(self._per_input, ci_prob)
+
+    def second_order(self, ci_prob: float = 0.9) -> pd.DataFrame:
+        """``S2`` of each pair of inputs, indexed by output, input and other."""
+        if "S2" not in self.draws:
+            raise InputError("This result has no second-order indices; pass second_order=True.")
+        table = self._table(["S2"], ci_prob)
+        upper = np.triu(np.ones((len(self.inputs),) * 2, dtype=bool), 1)
+        return table[np.tile(upper.ravel(), len(self.outputs))]
+
+    def unexplained(self, ci_prob: float = 0.9) -> pd.DataFrame:
+        """The share of each output's variance that the inputs do not explain."""
+        return self._table(["unexplained"], ci_prob)
+
+    def overall(self, ci_prob: float = 0.9) -> pd.DataFrame:
+        """The indices averaged over the outputs, weighted by their variances."""
+        variance, names = self.tree["outputs"]["variance"].reset_coords(drop=True), self._per_input
+        best = None if self._best is None else weighted_over_outputs(self._best[names], variance)
+        return interval_table(weighted_over_outputs(self.draws[names], variance), best, ci_prob)
+
+    def fit_quality(self) -> pd.DataFrame:
+        """For each output: the method, the runs, R^2 on held-out runs, and the worst R-hat."""
+        facts = self.tree["outputs"]
+        names = ("method", "runs", "held_out_r2", "r_hat", "dependent")
+        table = pd.DataFrame({name: facts[name].to_numpy() for name in names})
+        return table.astype({"dependent": bool}).set_index(labels_index(self.draws, "output"))
+
+    def ranked_by(self, output: str | None = None) -> str:
+        """``"ST"`` for independent inputs, and ``"Shapley"`` for dependent ones."""
+        return "Shapley" if self.tree["outputs"]["dependent"][self.position(output)] else "ST"
+
+    def ranked(self, output: str | None = None, ci_prob: float = 0.9) -> pd.DataFrame:
+        """One output's summary, from the most important input down."""
+        table = self._table(self._per_input, ci_prob, output=self.position(output))
+        return table.sort_values(self.ranked_by(output), ascending=False, kind="stable")
+
+    def rank_probabilities(self) -> pd.DataFrame:
+        """The probability that each input is the most important (rank 1), the second, and so on."""
+        blocks = [
+            advice.rank_probabilities(self._pooled(self.ranked_by(output), i))
+            for i, output in enumerate(self.outputs)
+        ]
+        ranks = pd.RangeIndex(1, len(self.inputs) + 1, name="rank")
+        return pd.DataFrame(np.vstack(blocks), labels_index(self.draws, "output", "input"), ranks)
+
+    def fixable(self, threshold: float = 0.01, probability: float = 0.95) -> pd.DataFrame:
+        """For each output, the inputs that can be fixed together.
+
+        They are the largest set of the least important inputs whose joint total index is below
+        `threshold` with the given probability. ``ST_high`` is that set's upper limit. ``withheld``
+        gives the reason where there is no advice.
+        """
+        check_probability("threshold", threshold)
+        check_probability("probability", probability)
+        rows = []
+        for i, facts in enumerate(self.fit_quality().itertuples()):
+            if not facts.method:
+                rows.append(((), np.nan, "the output does not vary"))
+            elif facts.dependent:
+                rows.append(((), np.nan, "the inputs depend on each other"))
+            elif facts.held_out_r2 < advice.LEAST_EXPLAINED:
+                rows.append(((), np.nan, "nothing is explained"))
+            else:
+                chosen, limit = advice.fixable_set(
+                    self._pooled("ST_joint", i), threshold, probability
+                )
+                rows.append((tuple(np.array(self.inputs)[chosen].tolist()), limit, ""))
+        columns = ["inputs", "ST_high", "withheld"]
+        return pd.DataFrame(rows, labels_index(self.draws, "output"), columns)
+
+    def learning_curve(self, ci_prob: float = 0.9) -> pd.DataFrame:
+        """The indices from an eighth, a quarter, half and all of the runs.
+
+        The first call fits again three times; the curve is then kept, and saved with the result.
+        """
+        if "learning_curve" not in self.tree.children:
+            self.tree["learning_curve"] = self._models("learning_curve()").learning_curve()
+        curve = self.tree["learning_curve"].to_dataset().expand_dims("chain")
+        return interval_table(curve.transpose(..., "output", "input", "runs"), None, ci_prob)
+
+    def runs_needed(self, width: float = 0.05, ci_prob: float = 0.9) -> pd.DataFrame:
+        """For each output, the widest interval now, and about how many more runs reach `width`."""
+        check_probability("width", width)
+        curve = self.learning_curve(ci_prob)
+        widths = np.maximum(curve.S1_high - curve.S1_low, curve.ST_high - curve.ST_low)
+        widest = widths.groupby(["output", "runs"], sort=False).max()
+        rows = []
+        for output in self.outputs:
+            known = widest[output].dropna().clip(lower=1e-9)
+            if len(known):
+                more = advice.runs_for_width(known.index.to_numpy(), known.to_numpy(), width)
+            rows.append((known.iloc[-1], more) if len(known) else (np.nan, 0))
+        return pd.DataFrame(rows, labels_index(self.draws, "output"), ["width", "more_runs"])
+
+    def predict(self, x: Any) -> xr.DataArray:
+        """Draws (chain, draw, output, point) of E[y | x] at new points, given like the runs."""
+        sizes = self.draws.sizes
+        return self._models("predict()").predict(x, sizes["chain"], sizes["draw"])
+
+    def component(self, *inputs: str, output: str | None = None) -> xr.DataArray:
+        """Draws of the component function of one input or of two, on a grid of their values."""
+        return self._models("component()").component(self.position(output), inputs)
+
+    def main_effects(self) -> xr.Dataset:
+        """Draws of E[y | x_i] on a grid, for up to 12 leading inputs of up to 24 outputs."""
+        if "main_effects" not in self.tree.children:
+            self.tree["main_effects"] = self._models("main_effects()").main_effects()
+        return self.tree["main_effects"].to_dataset()
+
+    def formula(self, output: str | None = None) -> str:
+        """The leading terms of the fitted expansion, for ``hdmr`` and ``gmdh``."""
+        text = str(self.tree["outputs"]["formula"][self.position(output)].item())
+        if not text:
+            raise InputError("Only an expansion has a formula; use method='hdmr' or 'gmdh'.")
+        return text
+
+    def model_idata(self, output: str | None = None) -> xr.DataTree:
+        """The groups that hold one output's model parameters and log-likelihood."""
+        position = str(self.position(output))
+        if len(self.outputs) == 1:
+            return self.idata
+        if "models" not in self.tree.children or position not in self.tree["models"].children:
+            raise InputError(f"No model was kept for {output!r}; analyse that output alone.")
+        return self.tree["models"][position].copy()
+
+    def to_salib(self, output: str | None = None, ci_prob: float = 0.95) -> SALibResult:
+        """One output as SALib's ``sobol.analyze`` gives it; ``_conf`` is half an interval."""
+        i = self.position(output)
+        pairs = self._table(["S2"], ci_prob, output=i) if "S2" in self.draws else None
+        return SALibResult.of(self._table(["S1", "ST"], ci_prob, output=i), pairs)
+
+    def plot(self, kind: str = "indices", **options: Any) -> "Figure":
+        """A Matplotlib figure. `kind` names a function of `bayes_gsa.plots`."""
+        from bayes_gsa.plots import plot
+
+        return plot(self, kind, **options)
+
+    def report(self, path: PathLike, ci_prob: float = 0.9) -> None:
+        """Write one self-contained HTML page."""
+        from bayes_gsa.report import write_report
+
+        write_report(self, path, ci_prob=ci_prob)
+
+    def save(self, path: PathLike) -> None:
+        """Write a NetCDF file that `load` opens. A file at `path` stays until this one is whole."""
+        self.main_effects()
+        write_tree(self.tree, path)
+
+    def to_text(self, ci_prob: float = 0.9) -> str:
+        """The ranked inputs with their intervals, as the command line prints them."""
+        return display.as_text(self, ci_prob)
+
+    def position(self, output: str | None = None) -> int:
+        """Where an output stands among `outputs`. With only one, it need not be named."""
+        outputs = self.outputs
+        if output is None and len(outputs) == 1:
+            return 0
+        if output not in outputs:
+            problem = "There are several outputs" if output is None else f"No output {output!r}"
+            raise InputError(f"{problem}; pass output= one of {listed([*map(repr, outputs)])}.")
+        return outputs.index(output)
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
+
+    @property
+    def _per_input(self) -> list[str]:
+        return [name for name in ("S1", "ST", "Shapley") if name in self.draws]
+
+    @property
+    def _best(self) -> xr.Dataset | None:
+        return self.tree["best_fit"].to_dataset() if self.resampled else None
+
+    def _table(self, names: list[str], ci_prob: float, **at: int) -> pd.DataFrame:
+        best = None if self._best is None else self._best.isel(at)
+        return interval_table(self.draws[names].isel(at), best, ci_prob)
+
+    def _pooled(self, name: str, output: int) -> np.ndarray:
+        return self.draws[name].to_numpy()[:, :, output].reshape(-1, len(self.inputs))
+
+    def _models(self, wanted: str) -> Live:
+        if self._live is None:
+            raise InputError(
+                f"{wanted} needs the fitted models, which a saved result does not hold; "
+                "call analyze() again."
+            )
+        return self._live
+
+
+def load(path: PathLike) -> Result:
+    """Open a result written by `Result.save`."""
+    return Result(read_tree(path))

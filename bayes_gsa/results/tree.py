@@ -1,0 +1,201 @@
+"""The one layer that labels arrays. docs/saved-results.md describes the tree."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import xarray as xr
+
+from bayes_gsa._version import __version__
+from bayes_gsa.arrays import Floats, Ints
+from bayes_gsa.hdmr.expansion import Expansion
+from bayes_gsa.hdmr.formula import formula
+from bayes_gsa.problems import varying_factors
+from bayes_gsa.results.answer import Answer
+from bayes_gsa.results.notes import merged_notes
+from bayes_gsa.runs.study import Study
+
+FORMAT_VERSION = 1
+DIMENSIONS = {
+    "S1": ("input",),
+    "ST": ("input",),
+    "ST_joint": ("input",),
+    "Shapley": ("input",),
+    "S2": ("input", "other"),
+    "unexplained": (),
+}
+# Plots need no more runs than these, and the user has the table.
+MAX_KEPT_RUNS = 10_000
+MAX_OUTPUTS_WITH_PARAMETERS = 24
+
+
+def build_tree(
+    prepared: Study, answers: Sequence[Answer | None], settings: Mapping[str, object]
+) -> xr.DataTree:
+    """The result's tree, from the answer for each output, or None where it is constant."""
+    found = [answer for answer in answers if answer is not None]
+    resampled = any(answer.fit.resampled for answer in found)
+    draws, best = _index_groups(prepared, answers)
+    groups = {
+        "bootstrap" if resampled else "posterior": draws,
+        "outputs": _outputs_group(prepared, answers),
+        "runs": _runs_group(prepared, answers),
+    }
+    if resampled:
+        groups["best_fit"] = best
+    for position, answer in enumerate(answers):
+        if answer is not None and len(answers) <= MAX_OUTPUTS_WITH_PARAMETERS:
+            prefix = f"models/{position}/" if len(answers) > 1 else ""
+            for name, group in _model_groups(answer).items():
+                path = prefix + name
+                groups[path] = groups[path].merge(group) if path in groups else group
+
+    notes, doubts = merged_notes(prepared.table, answers)
+    tree = xr.DataTree.from_dict(groups)
+    tree.attrs = {
+        "inference_library": "bayes_gsa",
+        "inference_library_version": __version__,
+        "format_version": FORMAT_VERSION,
+        "settings": json.dumps(settings),
+        "notes": json.dumps(notes + doubts),
+        "doubts": json.dumps(doubts),
+    }
+    return tree
+
+
+def spread_evenly(n: int, most: int) -> Ints:
+    """At most `most` positions among n, from the first to the last."""
+    return np.linspace(0, n - 1, min(n, most)).round().astype(int)
+
+
+def over_all_factors(prepared: Study, answer: Answer, values: Floats) -> Floats:
+    """Values (models, ...) over the factors that vary, with zeros for the constant ones."""
+    present = list(varying_factors(prepared.factors.values(), answer.problem.runs))
+    axes = values.ndim - 1
+    full = np.zeros((len(values), *[len(prepared.factors)] * axes))
+    full[:, *np.ix_(*[present] * axes)] = values
+    return full
+
+
+def _labels(labels: Sequence[str]) -> np.ndarray:
+    return np.array(list(labels), dtype=object)
+
+
+def _index_groups(
+    prepared: Study, answers: Sequence[Answer | None]
+) -> tuple[xr.Dataset, xr.Dataset]:
+    """The draws of the indices, and those of the central models."""
+    found = {i: answer for i, answer in enumerate(answers) if answer is not None}
+    shapes = [answer.by_chain(answer.indices["unexplained"]).shape for answer in found.values()]
+    chains, draws = np.min(shapes or [(1, 1)], axis=0)
+    names = {"S1", "ST", "ST_joint", "unexplained"}.union(*(a.indices for a in found.values()))
+    sampled, best = {}, {}
+    for name in filter(names.__contains__, DIMENSIONS):
+        dims = ("output", *DIMENSIONS[name])
+        shape = (len(answers), *[len(prepared.factors)] * len(DIMENSIONS[name]))
+        all_draws, central = np.full((chains, draws, *shape), np.nan), np.full(shape, np.nan)
+        for i, answer in found.items():
+            values = over_all_factors(prepared, answer, answer.indices[name])
+            by_chain = answer.by_chain(values)
+            all_draws[:, :, i] = by_chain[:chains, spread_evenly(by_chain.shape[1], draws)]
+            central[i] = values[0]
+        sampled[name], best[name] = (("chain", "draw", *dims), all_draws), (dims, central)
+    coords = {
+        "output": _labels(prepared.table.outputs.index),
+        "input": _labels([*prepared.factors]),
+    }
+    if "S2" in names:
+        coords["other"] = coords["input"]
+    samples = {"chain": np.arange(chains), "draw": np.arange(draws)}
+    return xr.Dataset(sampled, coords | samples), xr.Dataset(best, coords)
+
+
+def _outputs_group(prepared: Study, answers: Sequence[Answer | None]) -> xr.Dataset:
+    outputs = prepared.table.outputs
+    blank = {"method": "", "runs": 0, "variance": 0.0, "dependent": 0, "formula": ""}
+    blank |= {"held_out_r2": np.nan, "r_hat": np.nan}
+    rows = [blank if answer is None else _facts(answer) for answer in answers]
+    return xr.Dataset(
+        {name: ("output", np.array([row[name] for row in rows])) for name in blank},
+        coords={"output": _labels(outputs.index)}
+        | {f"at_{name}": ("output", outputs[name].to_numpy()) for name in outputs},
+    )
+
+
+def _facts(answer: Answer) -> dict[str, object]:
+    runs, models = answer.problem.runs, answer.fit.models
+    names = [column.name for column in runs.columns]
+    return {
+        "method": answer.fit.method,
+        "runs": len(runs.y),
+        "variance": float(np.cov(runs.y, aweights=runs.counts)),
+        "dependent": int(bool(answer.problem.law.clusters)),
+        "formula": formula(models, names) if isinstance(models, Expansion) else "",
+        "held_out_r2": answer.fit.held_out_r2(runs.y),
+        "r_hat": answer.r_hat,
+    }
+
+
+def _runs_group(prepared: Study, answers: Sequence[Answer | None]) -> xr.Dataset:
+    table = prepared.table
+    kept = spread_evenly(len(table.x), MAX_KEPT_RUNS)
+    held_out = np.full((len(kept), len(answers)), np.nan)
+    for i, answer in enumerate(answers):
+        if answer is not None:
+            _, there, here = np.intersect1d(kept, answer.problem.runs.rows, return_indices=True)
+            held_out[there, i] = answer.fit.held_out[here]
+    factor_of = {j: name for name, members in prepared.factors.items() for j in members}
+    return xr.Dataset(
+        {
+            "x": (("run", "column"), table.x[kept]),
+            "y": (("run", "output"), table.y[kept]),
+            "held_out": (("run", "output"), held_out),
+        },
+        coords={
+            "run": kept,
+            "output": _labels(table.outputs.index),
+            "column": _labels([column.name for column in table.columns]),
+            "kind": ("column", _labels([column.kind for column in table.columns])),
+            "levels": ("column", _labels([json.dumps(column.levels) for column in table.columns])),
+            "factor": ("column", _labels([factor_of[j] for j in range(len(table.columns))])),
+        },
+        attrs={"rows_in_table": len(table.x)},
+    )
+
+
+def _model_groups(answer: Answer) -> dict[str, xr.Dataset]:
+    """The method's own groups, with the runs that its log-likelihood is about."""
+    groups = dict(answer.fit.groups)
+    if "log_likelihood" in groups:
+        runs, chosen = answer.problem.runs, answer.problem.pointwise_runs
+        coords = {"run": runs.rows[chosen]}
+        groups["log_likelihood"] = groups["log_likelihood"].assign_coords(coords)
+        groups["observed_data"] = xr.Dataset({"y": ("run", runs.y[chosen])}, coords)
+    return {
+        name: group.assign_coords(
+            {dim: np.arange(group.sizes[dim]) for dim in ("chain", "draw") if dim in group.dims}
+        )
+        for name, group in groups.items()
+    }
+
+
+def with_dimensions(tree: xr.DataTree) -> xr.DataTree:
+    """The tree with time, site and the like as dimensions, where the outputs fill such a grid."""
+    places = tree["outputs"].to_dataset().coords.to_dataset().to_dataframe()
+    places.columns = [name.removeprefix("at_") for name in places]
+    dims = [name for name in places if name != "variable"]
+    is_grid = not places.isna().any(axis=None) and not places.duplicated().any()
+    if not dims or not is_grid or places.nunique().prod() != len(places):
+        return tree
+    levels = {name: places[name].unique() for name in ["variable", *dims]}
+    positions = np.empty([len(level) for level in levels.values()], dtype=int)
+    positions[*(places[name].factorize()[0] for name in levels)] = np.arange(len(places))
+    coords = {name: np.asarray(level) for name, level in levels.items()}
+    grid = xr.DataArray(positions, coords=coords)
+    shaped = tree.copy()
+    for name in {"posterior", "bootstrap", "best_fit"}.intersection(tree.children):
+        flat = tree[name].to_dataset().drop_vars("output")
+        if set(dims).isdisjoint([*flat.variables, *flat.dims]):
+            gridded = flat.isel(output=grid).rename(variable="output").transpose(..., *dims)
+            shaped[name] = xr.DataTree(gridded)
+    return shaped
