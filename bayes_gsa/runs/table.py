@@ -1,8 +1,10 @@
 """The clean, labelled table that every analysis starts from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from bayes_gsa.arrays import Floats, Ints
@@ -40,6 +42,15 @@ class Table:
     """Notes that also deserve a warning."""
     filtered: bool = False
     """Whether runs were selected by their values, so that the design's law no longer holds."""
+    selective_failures: frozenset[int] = frozenset()
+    """The outputs whose failures depend on the inputs."""
+    scale: str | None = None
+    """``log`` or ``rank``, where y holds that function of the outputs."""
+
+    @cached_property
+    def points(self) -> Ints:
+        """(n,) a number for each row, counting from 0, which rows with equal inputs share."""
+        return number_rows(self.x)
 
 
 @dataclass(frozen=True)
@@ -59,3 +70,14 @@ class Runs:
     """(d,) the position of each column in the table."""
     selected: bool = False
     """Whether a filter, or failures that depend on the inputs, chose these runs."""
+
+
+def number_rows(values: Floats) -> Ints:
+    """Number the distinct rows of values (n, d) in order of first appearance."""
+    numbers = np.zeros(len(values), dtype=np.int64)
+    for column in values.T:
+        codes, levels = pd.factorize(column, use_na_sentinel=False)
+        numbers, distinct = pd.factorize(numbers * len(levels) + codes)
+        if len(distinct) == len(values):
+            break
+    return numbers

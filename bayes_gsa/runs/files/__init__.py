@@ -1,0 +1,1 @@
+"""Tables of runs as tools and people save them."""

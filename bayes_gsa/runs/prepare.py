@@ -1,0 +1,268 @@
+"""From x and y as they were passed to one clean table, with notes on what was done."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_gsa.arrays import Bools, Floats
+from bayes_gsa.errors import InputError
+from bayes_gsa.runs import bookkeeping, outputs
+from bayes_gsa.runs.cells import Coded, code, parse_numbers
+from bayes_gsa.runs.columns import classify, encode
+from bayes_gsa.runs.distinct import evidence, runs_of
+from bayes_gsa.runs.frames import SOURCE, Source, as_numbers, input_frame, output_frame
+from bayes_gsa.runs.limits import MIN_RUNS
+from bayes_gsa.runs.names import Names, as_list, counted, joined, listed, row_name
+from bayes_gsa.runs.outputs import Remarks
+from bayes_gsa.runs.table import Table
+from bayes_gsa.runs.where import satisfied
+
+__all__ = ["Missing", "encode", "prepare", "runs_of"]
+
+type Missing = float | str | Iterable[float | str]
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    values: Floats
+    names: list[str]
+    levels: list[tuple[str, ...]]
+
+
+def prepare(
+    x: Any,
+    y: Any,
+    *,
+    missing: Missing = (),
+    where: Names | None = None,
+    scale: str | None = None,
+    names: Sequence[str] | None = None,
+    keep: Collection[str] = (),
+) -> Table:
+    """The table of the runs x and y.
+
+    ``missing`` holds the codes of failed runs, ``where`` the conditions that runs must meet, and
+    ``scale`` is ``log`` or ``rank``. ``names`` names unnamed columns of x, and the columns in
+    ``keep`` are inputs even if they look like bookkeeping.
+    """
+    if scale is not None and scale not in outputs.SCALES:
+        raise InputError(f"Unknown scale {scale!r}; choose 'log' or 'rank'.")
+    frame = input_frame(x, names)
+    results, described = output_frame(y, frame)
+    _require_runs(len(frame), "The table has")
+    source = frame.attrs.get(SOURCE, Source())
+    remarks = Remarks(list(source.notes), list(source.doubts))
+    words = as_list(missing)  # type: ignore[arg-type]
+    codes = [float(c) for c in parse_numbers(pd.Index(words)) if np.isfinite(c)] if words else []
+
+    flags = _flags(frame, {*keep, *source.named_inputs}) | _flags(results, ())
+    if results.columns.isin(list(flags)).all():
+        flags = {name: failed for name, failed in flags.items() if name not in results}
+    described = described.drop(list(flags), errors="ignore")
+    labels = list(described.index)
+    values = _outputs(results[labels], flags, words, codes, remarks)
+    inputs = _inputs(frame, flags, {*keep, *source.named_inputs}, words, remarks)
+    _refuse_outputs_among_inputs(frame, results)
+
+    chosen = _meeting(as_list(where), frame, source, values, labels, words, remarks)
+    rows = chosen & _complete(inputs, values, frame.index, remarks)
+    _require_runs(int(rows.sum()), "That leaves")
+    points, index = inputs.values, frame.index
+    if not rows.all():
+        points, values, index = np.asfortranarray(points[rows]), values[rows], index[rows]
+
+    columns = classify(points, inputs.names, inputs.levels)
+    table = Table(points, values, columns, described, filtered=not chosen.all(), scale=scale)
+    selective = outputs.selective_failures(
+        points, values, table.points, inputs.names, labels, remarks
+    )
+    outputs.blank_wild_values(values, labels, index, remarks)
+    if scale is not None:
+        outputs.rescale(values, scale, labels, index, remarks)
+    _note_inputs(table, remarks)
+    _note_outputs(table, remarks)
+    outputs.note_heavy_tails(values, labels, index, remarks)
+    notes, doubts = tuple(remarks.notes), tuple(remarks.doubts)
+    return replace(table, notes=notes, doubts=doubts, selective_failures=selective)
+
+
+def _require_runs(count: int, subject: str, noun: str = "run") -> None:
+    if count < MIN_RUNS:
+        raise InputError(
+            f"Too few runs. {subject} {counted(count, noun)}, and an analysis needs at least "
+            f"{MIN_RUNS}; add more runs."
+        )
+
+
+def _flags(frame: pd.DataFrame, keep: Collection[str]) -> dict[str, Bools]:
+    """The failure flags among the columns, each with the runs that it marks."""
+    marked = {
+        name: bookkeeping.flagged_failures(name, code(frame[name]))
+        for name in list(frame.columns)
+        if bookkeeping.is_flag_name(name) and name not in keep
+    }
+    return {name: failed for name, failed in marked.items() if failed is not None}
+
+
+def _outputs(
+    results: pd.DataFrame,
+    flags: dict[str, Bools],
+    words: list[str],
+    codes: list[float],
+    remarks: Remarks,
+) -> Floats:
+    """The outputs (n, m), NaN where a run failed."""
+    failed = np.logical_or.reduce([np.zeros(len(results), dtype=bool), *flags.values()])
+    if failed.any():
+        # Whatever a failed run left in its cells is no stray word.
+        results = results.mask(np.broadcast_to(failed[:, None], results.shape))
+    y, _ = as_numbers(results, words, text=False)
+    causes = [f"flagged in {listed(flags)}"] if failed.any() else []
+    if not np.isfinite(y[~failed] if failed.any() else y).all():
+        causes.append("no finite output")
+    found = outputs.blank_failures(y, codes)
+    if found:
+        causes.append(f"failure code {joined([f'{value:.10g}' for value in found])}")
+    outputs.note_failures(y, list(results.columns), causes, remarks)
+    return y
+
+
+def _inputs(
+    frame: pd.DataFrame,
+    flags: Collection[str],
+    keep: Collection[str],
+    words: list[str],
+    remarks: Remarks,
+) -> _Inputs:
+    """The columns that are inputs, NaN where a cell is empty or holds a failure code."""
+    x, levels = as_numbers(frame, words, text=True)
+    names = list(frame.columns)
+    roles = dict.fromkeys(flags, "failure flag")
+    for j, name in enumerate(names):
+        role = bookkeeping.bookkeeping_role(name, Coded(x[:, j], levels[j]), x, j)
+        if role and name not in roles and (name not in keep or role == "empty"):
+            roles[name] = role
+    if roles:
+        dropped = [f"{name!r} ({role})" for name, role in roles.items()]
+        remarks.notes.append(f"Not taken as inputs: {joined(dropped, 8)}.")
+    kept = [j for j, name in enumerate(names) if name not in roles]
+    if not kept:
+        raise InputError(f"x has no inputs. {' '.join(remarks.notes[-1:])} Pass at least one.")
+    if len(kept) < len(names):
+        x = np.asfortranarray(x[:, kept])
+    x[np.isinf(x)] = np.nan
+    for j in np.flatnonzero(np.fmin.reduce(x) <= -999):
+        # Only the notorious codes: 1e6 or 999 may well be a setting.
+        codes = [c for c in outputs.crash_codes(x[:, j]) if c <= -999 and c % 10 != 0]
+        x[np.isin(x[:, j], codes), j] = np.nan
+    return _Inputs(x, [names[j] for j in kept], [levels[j] for j in kept])
+
+
+def _refuse_outputs_among_inputs(frame: pd.DataFrame, results: pd.DataFrame) -> None:
+    for name in frame.columns.intersection(results.columns):
+        if frame[name].equals(results[name]) and not bookkeeping.is_flag_name(name):
+            raise InputError(f"{name!r} is both an input and an output; drop it from one of them.")
+
+
+def _complete(inputs: _Inputs, y: Floats, index: pd.Index, remarks: Remarks) -> Bools:
+    """The rows (n,) that have a value for every input."""
+    empty = np.isnan(inputs.values)
+    complete = ~empty.any(axis=1)
+    lost = ~complete & ~np.isnan(y).all(axis=1)
+    if lost.any():
+        gaps = empty[lost].sum(axis=0)
+        worst = [inputs.names[j] for j in np.argsort(-gaps, kind="stable") if gaps[j]]
+        what = (
+            f"{counted(int(lost.sum()), 'run')} of {len(y):,} with no value for {listed(worst)} "
+            f"(first in {row_name(index, int(lost.argmax()))})"
+        )
+        if lost.mean() > 0.5:
+            raise InputError(
+                f"There are {what}. Fill the cells, or leave the column out (--ignore)."
+            )
+        remarks.notes.append(f"Left out {what}.")
+    return complete
+
+
+def _meeting(
+    conditions: list[str],
+    frame: pd.DataFrame,
+    source: Source,
+    y: Floats,
+    labels: list[str],
+    words: list[str],
+    remarks: Remarks,
+) -> Bools:
+    """The rows (n,) that meet every condition."""
+    if not conditions:
+        return np.ones(len(frame), dtype=bool)
+
+    def other(name: str) -> Coded:
+        assert source.other_columns is not None
+        values, levels = code(source.other_columns[name].reindex(frame.index), words)
+        values = values.copy()
+        outputs.blank_failures(values[:, None])
+        return Coded(values, levels)
+
+    others = () if source.other_columns is None else source.other_columns.columns
+    columns = {name: partial(other, name) for name in others}
+    columns |= {name: partial(code, cells, words) for name, cells in frame.items()}
+    columns |= {name: partial(Coded, y[:, j]) for j, name in enumerate(labels)}
+    chosen = np.logical_and.reduce([satisfied(condition, columns) for condition in conditions])
+    count, text = int(chosen.sum()), " and ".join(conditions)
+    if count < MIN_RUNS:
+        raise InputError(
+            f"Too few runs: {count} of {len(frame):,} meet {text!r}, and an analysis needs at "
+            f"least {MIN_RUNS}. Loosen the condition."
+        )
+    remarks.notes.append(
+        f"Kept the {count:,} of {len(frame):,} runs where {text}; the indices describe only these."
+    )
+    return chosen
+
+
+def _note_inputs(table: Table, remarks: Remarks) -> None:
+    constant = [column.name for column in table.columns if column.kind == "constant"]
+    if len(constant) == len(table.columns):
+        raise InputError(f"No input varies ({listed(constant)}); pass runs with different inputs.")
+    if constant:
+        remarks.notes.append(f"Constant inputs have indices of 0: {listed(constant)}.")
+    spans = table.x.max(axis=0) == table.x.min(axis=0) + len(table.x) - 1
+    counters = [j for j in np.flatnonzero(spans) if bookkeeping.counts_the_rows(table.x[:, j])]
+    if counters:
+        remarks.notes.append(
+            f"Kept as an input, though its values count the rows: "
+            f"{listed(table.columns[j].name for j in counters)}. If it is a run number, name it "
+            "'run' or leave it out (--ignore)."
+        )
+
+
+def _note_outputs(table: Table, remarks: Remarks) -> None:
+    """Blank the outputs with too few runs, and note them, constant outputs and repeated rows."""
+    labels = table.outputs.index
+    successes = (~np.isnan(table.y)).sum(axis=0)
+    usable = np.array([len(evidence(table, j)[0]) for j in range(len(labels))])
+    _require_runs(int(usable.max()), "The table has", "distinct, successful run")
+    scarce = usable < MIN_RUNS
+    table.y[:, scarce] = np.nan
+    if scarce.any():
+        remarks.notes.append(
+            f"Outputs with fewer than {MIN_RUNS} successful runs have no indices (NaN): "
+            f"{listed(labels[scarce])}."
+        )
+    constant = outputs.is_constant(table.y)
+    if constant.any():
+        remarks.notes.append(
+            "Constant outputs have no variance to share, and so no indices (NaN): "
+            f"{listed(labels[constant])}."
+        )
+    repeats = int((successes - usable)[~scarce & ~constant].max(initial=0))
+    if repeats:
+        remarks.notes.append(
+            f"Found {counted(repeats, 'repeated row')}. Repeats weigh in the law of the inputs, "
+            "but are no new evidence about the model."
+        )
