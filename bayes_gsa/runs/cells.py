@@ -14,10 +14,15 @@ from bayes_gsa.runs.names import row_name
 BOOLEAN_LEVELS = ("False", "True")
 
 # How R, spreadsheets, C and Fortran write "no number". Among text, these are ordinary levels.
-_NO_NUMBER = (
-    r"(?i)[+-]?nan(\(\w*\))?|na|n/a|null|none|missing|<na>|[-\u2013\u2014.?]|--|\*+"
+NO_NUMBER = (
+    "(?i)[-\u2013\u2014.?]|--|[*]+|na|n/a|null|none|missing|<na>"
+    r"|[+-]?nan(\(\w*\))?"
     r"|#(n/a|div/0!|value!|num!|ref!|name\?|null!)|-?1\.#\w+"
 )
+_NUMBER = (
+    "(?i)[+\u2212-]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+|d[+-][0-9]+)?[ \xa0]?%?|inf(inity)?)"
+)
+_PLAIN = str.maketrans("\u2212dD", "-ee")
 _NUMBER_WITH_UNIT = re.compile(r"[^\w\s]{0,2}\s?\d[\d.,'\s]*([eE][+-]?\d+)?\s?[^\d]{0,12}")
 
 
@@ -41,7 +46,7 @@ def code(cells: pd.Series, missing: Collection[str] = (), *, text: bool = True) 
     positions, words = _words(cells, missing)
     levels: tuple[str, ...] = ()
     values = parse_numbers(words)
-    is_word = np.isnan(values) & (words != "") & ~words.str.fullmatch(_NO_NUMBER)
+    is_word = np.isnan(values) & (words != "") & ~words.str.fullmatch(NO_NUMBER)
     truth = words.str.lower().map({"false": 0.0, "true": 1.0}).to_numpy(float)
     if is_word.any() and np.isnan(values).all() and not np.isnan(truth[is_word]).any():
         values, levels = truth, BOOLEAN_LEVELS
@@ -56,11 +61,13 @@ def code(cells: pd.Series, missing: Collection[str] = (), *, text: bool = True) 
 
 def parse_numbers(words: pd.Index) -> Floats:
     """Words as numbers, or NaN. Takes Fortran's 1.0D+02, a typeset minus, and percentages."""
-    plain = words.str.replace("\u2212", "-").str.replace(
-        r"(\d\.?)[dD]([+-]\d)", r"\1e\2", regex=True
-    )
-    numbers = pd.to_numeric(plain.str.replace(r"\s?%$", "", regex=True), errors="coerce")
-    return np.asarray(numbers, dtype=float) / np.where(plain.str.endswith("%"), 100, 1)
+    numbers = np.full(len(words), np.nan)
+    valid = np.asarray(words.str.fullmatch(_NUMBER), dtype=bool)
+    numbers[valid] = [
+        float(word.rstrip("% \xa0").translate(_PLAIN)) / (100 if word[-1] == "%" else 1)
+        for word in words[valid].tolist()
+    ]
+    return numbers
 
 
 def _words(cells: pd.Series, missing: Collection[str]) -> tuple[Ints, pd.Index]:
@@ -78,11 +85,11 @@ def _words(cells: pd.Series, missing: Collection[str]) -> tuple[Ints, pd.Index]:
 
 def _are_levels(positions: Ints, words: pd.Index, numbers: Floats, is_word: Bools) -> bool:
     """Whether a column with words is categories, such as 1, 2, auto, and not spoilt numbers."""
-    numerals = np.count_nonzero(~np.isnan(numbers))
+    numerals = int(np.count_nonzero(~np.isnan(numbers)))
     if numerals == 0:
         measures = sum(_NUMBER_WITH_UNIT.fullmatch(word) is not None for word in words[:200])
         return len(words) <= 20 or measures < min(len(words), 200) / 2
-    word_cells = np.count_nonzero(is_word[positions])
+    word_cells = int(is_word[positions].sum())
     return numerals <= min(10, len(positions) / 5) and word_cells >= max(3, len(positions) / 20)
 
 

@@ -56,7 +56,7 @@ def _repeats_are_trials(table: Table, rows: Ints, distinct: Ints, output: int) -
     repeated = np.count_nonzero(np.bincount(table.points[rows]) > 1)
     y = table.y[distinct, output]
     can_tie = len(pd.unique(y)) < len(y) or bool((y == y.round()).all())
-    return can_tie and np.count_nonzero(outcomes > 1) > repeated / 20
+    return can_tie and bool(np.count_nonzero(outcomes > 1) > repeated / 20)
 
 
 def _is_full_factorial(table: Table, distinct: Ints) -> bool:

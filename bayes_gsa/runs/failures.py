@@ -10,7 +10,7 @@ from bayes_gsa.arrays import Bools, Floats, Ints
 
 _NINES = [10.0**k - last for k in range(2, 13) for last in (1, 0.1, 0.01)] + [999.25, 32767, 32768]
 _ROUND = [*_NINES, *(float(f"1e{k}") for k in range(6, 30))]
-_CODES = np.unique(np.concatenate([_ROUND, np.float32(_ROUND)]))
+_CODES = np.unique(np.concatenate([_ROUND, np.array(_ROUND, dtype=np.float32)]))
 # Fill values and the largest floats of each width all lie above this.
 _HUGE = 0.99e30
 

@@ -69,7 +69,7 @@ def output_frame(y: Any, x: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         check_size(len(y), outputs=math.prod(y.shape[1:]))
         y = pd.DataFrame(y, index=_positional(y, x.index), copy=False)
     if isinstance(y, pd.DataFrame):
-        check_size(*x.shape, y.shape[1])
+        check_size(len(x), x.shape[1], y.shape[1])
         unnamed = ["y"] if y.shape[1] == 1 else numbered("y", y.shape[1])
         labels = unnamed if isinstance(y.columns, pd.RangeIndex) else _labels(y.columns)
         parts.append(_aligned(y, x.index, "y"))
@@ -79,7 +79,7 @@ def output_frame(y: Any, x: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         variables = y if isinstance(y, Mapping) else {"y" if name is None else name: y}
         for name, values in variables.items():
             total += math.prod(getattr(values, "shape", ())) // max(len(x), 1)
-            check_size(*x.shape, total)
+            check_size(len(x), x.shape[1], total)
             frame, coordinates = _flattened(values, str(name), x.index)
             parts.append(_aligned(frame, x.index, repr(str(name))))
             described.append(_described(str(name), coordinates))

@@ -59,7 +59,7 @@ def note_failures(y: Floats, names: Sequence[str], causes: Sequence[str], remark
     runs = int(failed.any(axis=1).sum())
     note = f"Left out {counted(runs, 'failed run')} of {len(y):,} ({'; '.join(causes)})"
     if (counts < runs).any():
-        affected = [f"{names[j]!r} ({counts[j]:,})" for j in np.flatnonzero(counts)]
+        affected = [f"{names[j]!r} ({counts[j]:,})" for j in np.flatnonzero(counts).tolist()]
         note += f", each only from the outputs that it failed for: {joined(affected)}"
     remarks.notes.append(f"{note}.")
 
@@ -129,7 +129,7 @@ def rescale(y: Floats, scale: str, names: Sequence[str], index: pd.Index, remark
 def note_heavy_tails(y: Floats, names: Sequence[str], index: pd.Index, remarks: Remarks) -> None:
     """Say so where a hundredth of the runs hold most of the variance."""
     heavy = []
-    for j in np.flatnonzero(~is_constant(y)):
+    for j in np.flatnonzero(~is_constant(y)).tolist():
         rows = np.flatnonzero(~np.isnan(y[:, j]))
         if len(rows) == 0:
             continue

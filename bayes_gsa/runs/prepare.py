@@ -155,7 +155,7 @@ def _inputs(
     if len(kept) < len(names):
         x = np.asfortranarray(x[:, kept])
     x[np.isinf(x)] = np.nan
-    for j in np.flatnonzero(np.fmin.reduce(x) <= -999):
+    for j in np.flatnonzero(np.fmin.reduce(x) <= -999).tolist():
         # Only the notorious codes: 1e6 or 999 may well be a setting.
         codes = [c for c in outputs.crash_codes(x[:, j]) if c <= -999 and c % 10 != 0]
         x[np.isin(x[:, j], codes), j] = np.nan

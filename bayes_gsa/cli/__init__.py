@@ -1,0 +1,16 @@
+"""The ``bayes-gsa`` command. Heavy libraries load inside the commands, so that help is instant."""
+
+import io
+import signal
+import sys
+
+from bayes_gsa.cli.commands import app
+from bayes_gsa.cli.terminal import stop_at_once
+
+
+def main() -> None:
+    """Run the command line."""
+    signal.signal(signal.SIGINT, stop_at_once)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="bayes-gsa")
