@@ -3,6 +3,9 @@
 A Gaussian's log density is linear in the monomials of z up to degree two, and so are its
 sufficient statistics. With those monomials in hand, each half of an EM step is one matrix product.
 The points should be roughly standardised, as normal scores are.
+
+Rows may also carry categories, as 0/1 indicators. Each component then has its own chance of each
+level, and within a component the categories are independent of z and of each other.
 """
 
 from collections.abc import Iterable, Iterator
@@ -31,33 +34,38 @@ class Fitted:
     """-2 log likelihood + parameters * log(sum of the row weights). Lower is better."""
     iterations: int
     converged: bool
+    chances: Floats
+    """(k, levels) the mean of each indicator in each component."""
 
 
 class Points:
     """Rows z (n, d) with their monomials. Build it once to fit the same rows many times."""
 
-    def __init__(self, z: Floats) -> None:
+    def __init__(self, z: Floats, indicators: Floats | None = None) -> None:
         self.z = z
+        self.indicators = np.empty((len(z), 0)) if indicators is None else indicators
         self.upper = np.triu_indices(z.shape[1])
-        small = len(z) * len(self.upper[0]) <= _MOST_STORED
+        self.monomials = 1 + z.shape[1] + len(self.upper[0])
+        small = len(z) * self.monomials <= _MOST_STORED
         self._stored = list(self._compute_blocks()) if small else None
 
     def blocks(self) -> Iterable[tuple[slice, Floats]]:
-        """Slices of the rows, each with its monomials (1 + d + d (d + 1) / 2, rows)."""
+        """Slices of the rows, each with its monomials and indicators (monomials + levels, rows)."""
         return self._stored or self._compute_blocks()
 
     def _compute_blocks(self) -> Iterator[tuple[slice, Floats]]:
         first, second = self.upper
-        step = int(np.clip(_MOST_STORED // (8 * len(first)), 1, _BLOCK_ROWS))
+        step = int(np.clip(_MOST_STORED // (8 * self.monomials), 1, _BLOCK_ROWS))
         for start in range(0, len(self.z), step):
             rows = slice(start, start + step)
             z = np.ascontiguousarray(self.z[rows].T)
-            yield rows, np.vstack([np.ones(z.shape[1]), z, z[first] * z[second]])
+            ones = np.ones(z.shape[1])
+            yield rows, np.vstack([ones, z, z[first] * z[second], self.indicators[rows].T])
 
 
 def fit_em(
     z: Floats | Points,
-    start: Gaussians,
+    start: Gaussians | Fitted,
     weights: Floats | None = None,
     *,
     tolerance: float = 1e-4,
@@ -73,14 +81,19 @@ def fit_em(
     points = z if isinstance(z, Points) else Points(z)
     weights = np.ones(len(points.z)) if weights is None else weights
     total = float(weights.sum())
-    mixture, steps, converged = start, 0, False
-    moments, log_likelihood = _expect(points, mixture, weights)
+    mixture = start.mixture if isinstance(start, Fitted) else start
+    chances = start.chances if isinstance(start, Fitted) else np.empty((len(mixture.weights), 0))
+    moments, log_likelihood = _expect(points, mixture, chances, weights)
+    steps, converged = 0, False
     while steps < iterations and not converged:
-        mixture, previous = _maximise(points, moments, ridge), log_likelihood
-        moments, log_likelihood = _expect(points, mixture, weights)
+        (mixture, chances), previous = _maximise(points, moments, ridge), log_likelihood
+        moments, log_likelihood = _expect(points, mixture, chances, weights)
         steps, converged = steps + 1, abs(log_likelihood - previous) < tolerance * total
-    bic = -2 * log_likelihood + (moments.size - 1) * float(np.log(total))
-    return Fitted(mixture, log_likelihood, bic, steps, converged)
+    # A level that a component never takes costs no parameter.
+    levels = np.count_nonzero(moments[:, points.monomials :] > 0.5)
+    parameters = len(moments) * points.monomials - 1 + levels
+    bic = -2 * log_likelihood + float(parameters * np.log(total))
+    return Fitted(mixture, log_likelihood, bic, steps, converged, chances)
 
 
 def fit_mixture(
@@ -101,7 +114,7 @@ def fit_mixture(
     firsts = [_k_means_start(points, components, weights, rng, ridge) for _ in range(tries)]
     if tries > 1:
         trials = [fit_em(points, first, weights, iterations=10, ridge=ridge) for first in firsts]
-        firsts = [min(trials, key=lambda trial: trial.bic).mixture]
+        firsts = [min(trials, key=lambda trial: trial.bic)]
     return fit_em(
         points, firsts[0], weights, tolerance=tolerance, iterations=iterations, ridge=ridge
     )
@@ -175,16 +188,20 @@ def _memberships(labels: Ints, count: int) -> Floats:
 
 def _k_means_start(
     points: Points, count: int, weights: Floats, rng: np.random.Generator, ridge: float
-) -> Gaussians:
-    centres = k_means(points.z, count, weights, rng)
+) -> Fitted:
+    places = np.hstack([points.z, 2 * points.indicators]) if points.indicators.size else points.z
+    centres = k_means(places, count, weights, rng)
     moments = [
-        (_memberships(_nearest(points.z[rows], centres), count) * weights[rows]) @ monomials.T
+        (_memberships(_nearest(places[rows], centres), count) * weights[rows]) @ monomials.T
         for rows, monomials in points.blocks()
     ]
-    return _maximise(points, np.sum(moments, axis=0), ridge)
+    mixture, chances = _maximise(points, np.sum(moments, axis=0), ridge)
+    return Fitted(mixture, -np.inf, np.inf, 0, False, np.maximum(chances, 1e-3))
 
 
-def _expect(points: Points, mixture: Gaussians, weights: Floats) -> tuple[Floats, float]:
+def _expect(
+    points: Points, mixture: Gaussians, chances: Floats, weights: Floats
+) -> tuple[Floats, float]:
     """The sums (k, monomials) over each component's rows, and the log likelihood."""
     first, second = points.upper
     precisions = np.linalg.inv(mixture.covariances)
@@ -195,6 +212,7 @@ def _expect(points: Points, mixture: Gaussians, weights: Floats) -> tuple[Floats
             peaks - (linear * mixture.means).sum(axis=1) / 2,
             linear,
             precisions[:, first, second] * np.where(first == second, -0.5, -1.0),
+            np.log(chances),
         ]
     )
     moments, log_likelihood = np.zeros_like(coefficients), 0.0
@@ -206,12 +224,13 @@ def _expect(points: Points, mixture: Gaussians, weights: Floats) -> tuple[Floats
     return moments, log_likelihood
 
 
-def _maximise(points: Points, moments: Floats, ridge: float) -> Gaussians:
+def _maximise(points: Points, moments: Floats, ridge: float) -> tuple[Gaussians, Floats]:
     d = points.z.shape[1]
     first, second = points.upper
     sizes = moments[:, 0] + 1e-12
-    means = moments[:, 1 : d + 1] / sizes[:, None]
+    averages = moments / sizes[:, None]
+    _, means, products, chances = np.split(averages, [1, d + 1, points.monomials], axis=1)
     squares = np.empty((len(sizes), d, d))
-    squares[:, first, second] = squares[:, second, first] = moments[:, d + 1 :] / sizes[:, None]
+    squares[:, first, second] = squares[:, second, first] = products
     covariances = squares - means[:, :, None] * means[:, None, :] + ridge * np.eye(d)
-    return Gaussians(sizes / sizes.sum(), means, covariances)
+    return Gaussians(sizes / sizes.sum(), means, covariances), np.maximum(chances, 1e-12)

@@ -1,19 +1,15 @@
 """The joint law of the inputs, as the estimator and the methods use it."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayes_gsa.arrays import Floats, InputSet
+from bayes_gsa.inputs.clusters import Cluster
+from bayes_gsa.inputs.marginals import Marginal, describe, normal_scores
+from bayes_gsa.inputs.recognise import Belief
 
-
-class Marginal(Protocol):
-    """The law of one input. A frozen SciPy distribution is one."""
-
-    def cdf(self, x: Floats) -> Floats: ...
-
-    def ppf(self, u: Floats) -> Floats: ...
+__all__ = ["InputLaw", "Marginal"]
 
 
 @dataclass(frozen=True)
@@ -22,34 +18,67 @@ class InputLaw:
 
     marginals: tuple[Marginal, ...]
     notes: tuple[str, ...] = ()
+    beliefs: tuple[tuple[int, Belief], ...] = ()
+    """The posterior of each independent input whose marginal was estimated."""
+    joint: tuple[Cluster, ...] = ()
+    """The laws of the dependent inputs."""
 
     @property
     def clusters(self) -> tuple[InputSet, ...]:
         """Disjoint sets of inputs that depend on each other. Empty for independent inputs."""
-        return ()
+        return tuple(cluster.members for cluster in self.joint)
 
     @property
     def estimated(self) -> bool:
         """Whether any part was estimated from the runs, so that `plausible` laws differ."""
-        return False
+        return bool(self.beliefs or self.joint)
 
     @property
     def dimension(self) -> int:
         """The number of uniform numbers that one point takes. The first d belong to the inputs."""
-        return len(self.marginals)
+        return len(self.marginals) + len(self.joint)
+
+    @property
+    def descriptions(self) -> tuple[str, ...]:
+        """Each marginal in a few words."""
+        return tuple(map(describe, self.marginals))
+
+    def scores(self, x: Floats) -> Floats:
+        """The normal scores (n, d) of points x (n, d): finite, and mid-ranks for levels."""
+        return np.array([normal_scores(*pair) for pair in zip(self.marginals, x.T, strict=True)]).T
 
     def plausible(self, rng: np.random.Generator) -> "InputLaw":
         """One draw of the law, given the runs. The same uniform numbers give nearby points."""
-        return self
+        if not self.estimated:
+            return self
+        marginals = list(self.marginals)
+        for j, belief in self.beliefs:
+            marginals[j] = belief.draw(rng)
+        joint = tuple(replace(cluster, copula=cluster.draw(rng)) for cluster in self.joint)
+        for cluster in joint:
+            for j, marginal in zip(cluster.members, cluster.copula.marginals, strict=True):
+                marginals[j] = marginal
+        return replace(self, marginals=tuple(marginals), joint=joint)
 
     def sample(self, u: Floats) -> Floats:
         """Points (n, d) from uniform numbers (n, dimension)."""
-        return np.array([marginal.ppf(u[:, j]) for j, marginal in enumerate(self.marginals)]).T
+        d = len(self.marginals)
+        return self.redraw(np.zeros((len(u), d), order="F"), tuple(range(d)), u)
 
     def redraw(self, x: Floats, free: InputSet, u: Floats) -> Floats:
         """New values (n, len(free)) of the free inputs, given the other columns of x (n, d).
 
         Where a whole cluster, or an independent input, is free, its values are those of
-        ``sample(u)``.
+        ``sample(u)``. An input that the others determine keeps its value.
         """
-        return np.array([self.marginals[j].ppf(u[:, j]) for j in free]).T
+        new = np.empty((len(u), len(free)), order="F")
+        places = {j: place for place, j in enumerate(free)}
+        for extra, cluster in enumerate(self.joint, len(self.marginals)):
+            members = list(cluster.members)
+            loose = np.array([j in places for j in members])
+            if loose.any():
+                values = cluster.copula.redraw(x[:, members], loose, u[:, members], u[:, extra])
+                new[:, [places.pop(j) for j in members if j in places]] = values[:, loose]
+        for j, place in places.items():
+            new[:, place] = self.marginals[j].ppf(u[:, j])
+        return new

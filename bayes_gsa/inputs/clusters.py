@@ -1,0 +1,210 @@
+"""Fit the copula of one cluster, and draw its uncertainty by the Bayesian bootstrap."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from bayes_gsa.arrays import Floats, InputSet, Ints
+from bayes_gsa.gaussians import em
+from bayes_gsa.gaussians.algebra import Gaussians
+from bayes_gsa.inputs.copula import Copula, Factor
+from bayes_gsa.inputs.dependence import merged
+from bayes_gsa.inputs.families import Candidate, normal_fit
+from bayes_gsa.inputs.marginals import Discrete, Marginal, Parametric, normal_scores
+from bayes_gsa.inputs.recognise import Belief
+from bayes_gsa.inputs.relations import Constraint, Relations, functions_among
+from bayes_gsa.inputs.samples import Sample
+
+# A larger cluster is a single Gaussian: the runs could not afford a second covariance matrix.
+MOST_MIXED_INPUTS = 40
+# Discrete inputs share one table of frequencies if it has this many runs a combination.
+RUNS_A_COMBINATION = 15
+_SEARCH_ROWS = 3000
+_COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20)
+_RIDGE = 1e-4
+_BOOTSTRAP_STEPS = 6
+# How far apart the two sides of a gap are set in the latent space, so that no component spans it.
+_JUMP = 3.0
+
+# A marginal for new weights (n,) of the rows.
+type Refit = Callable[[Floats, np.random.Generator], Marginal]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Dependent inputs, with their best-fitting law and the means to draw others."""
+
+    members: InputSet
+    copula: Copula
+    draw: Callable[[np.random.Generator], Copula]
+
+
+def fit_cluster(
+    members: InputSet,
+    x: Floats,
+    weights: Floats,
+    samples: Sequence[Sample],
+    priors: Sequence[Marginal | Belief],
+    constraints: Sequence[Constraint],
+    rng: np.random.Generator,
+) -> Cluster:
+    """From the members' rows x (n, m), whose weights (n,) sum to the effective number of rows.
+
+    Each member comes with its given marginal, or with what its own column says of it.
+    """
+    discrete = np.array([sample.discrete for sample in samples])
+    marginals, refits = zip(*map(_marginal, x.T, samples, priors), strict=True)
+    relations = _relations(x, discrete, marginals, constraints)
+    copies = {f.follower for f in relations.functions if f.invertible}
+    latent = tuple(j for j in range(len(members)) if not discrete[j] and j not in copies)
+    z = np.array([_latent(x[:, j], samples[j], marginals[j]) for j in latent]).reshape(-1, len(x)).T
+    factors, indicators = _factors(x, discrete, constraints, weights.sum())
+
+    # With few rows an input, sample correlations are too strong, and the ridge shrinks them.
+    ridge = _RIDGE + 0.5 * max(len(latent) / weights.sum() - 0.02, 0) ** 2
+    if len(latent) > MOST_MIXED_INPUTS:
+        solve = partial(_one_gaussian, z, indicators, ridge)
+        mixture, chances = solve(weights)
+    else:
+        points = em.Points(z, indicators)
+        best = _best_mixture(points, weights, ridge, len(factors), rng)
+        solve = partial(_refitted, points, best, ridge)
+        mixture, chances = best.mixture, best.chances
+    copula = Copula(marginals, latent, mixture, factors, _by_factor(chances, factors), relations)
+    return Cluster(members, copula, partial(_bootstrap, copula, refits, solve, weights))
+
+
+def _bootstrap(
+    copula: Copula,
+    refits: Sequence[Refit],
+    solve: Callable[[Floats], tuple[Gaussians, Floats]],
+    weights: Floats,
+    rng: np.random.Generator,
+) -> Copula:
+    """Marginals and mixture get the same new weights, so that their errors go together."""
+    weights = rng.standard_gamma(weights) + 1e-9 * weights
+    marginals = list(copula.marginals)
+    for j in copula.latent:
+        marginals[j] = refits[j](weights, rng)
+    mixture, chances = solve(weights)
+    return replace(
+        copula,
+        marginals=tuple(marginals),
+        mixture=mixture,
+        chances=_by_factor(chances, copula.factors),
+    )
+
+
+def _marginal(x: Floats, sample: Sample, prior: Marginal | Belief) -> tuple[Marginal, Refit]:
+    """A member's marginal. Only families that can follow the bootstrap's weights are kept."""
+    if sample.discrete:
+        prior = Discrete(sample.values, sample.shares)
+    if not isinstance(prior, Belief):
+        return prior, partial(_unchanged, prior)
+    best = prior.likeliest.best
+    if isinstance(best, Parametric) and best.shape == "normal":
+        return best, partial(_reweighted_normal, best, x)
+    if isinstance(best, Parametric) and best.shape == "uniform":
+        return best, partial(_from_posterior, prior.likeliest)
+    cells = np.searchsorted(sample.values[sample.cells[0]], x, side="right") - 1
+    return sample.empirical(), partial(_reweighted_cells, sample, cells)
+
+
+def _unchanged(marginal: Marginal, weights: Floats, rng: np.random.Generator) -> Marginal:
+    return marginal
+
+
+def _from_posterior(candidate: Candidate, weights: Floats, rng: np.random.Generator) -> Marginal:
+    return candidate.draw(rng)
+
+
+def _reweighted_normal(
+    best: Parametric, x: Floats, weights: Floats, rng: np.random.Generator
+) -> Marginal:
+    return normal_fit(best, x, weights)
+
+
+def _reweighted_cells(
+    sample: Sample, cells: Ints, weights: Floats, rng: np.random.Generator
+) -> Marginal:
+    return sample.empirical(np.bincount(cells, weights))
+
+
+def _latent(x: Floats, sample: Sample, marginal: Marginal) -> Floats:
+    """Normal scores, with gaps and spikes set apart. Any increasing map gives a valid copula."""
+    scores = normal_scores(marginal, x)
+    if not (isinstance(marginal, Parametric) and marginal.shape == "normal"):
+        reach = -special.ndtri(0.25 / max(len(x), sample.size))
+        scores = scores.clip(-reach, reach)
+    below = np.cumsum(sample.shares[:-1])
+    apart = (sample.gaps | sample.spikes[1:] | sample.spikes[:-1]) & (np.abs(below - 0.5) < 0.48)
+    scores = scores + _JUMP * np.searchsorted(sample.values[:-1][apart], x)
+    return (scores - scores.mean()) / scores.std()
+
+
+def _relations(
+    x: Floats,
+    discrete: np.ndarray,
+    marginals: Sequence[Marginal],
+    constraints: Sequence[Constraint],
+) -> Relations:
+    constrained = np.isin(np.arange(len(discrete)), [j for c in constraints for j in c.members])
+    bounds = np.array([marginal.ppf(np.array([1e-9, 1 - 1e-9])) for marginal in marginals], float).T
+    bounds[0] = np.where(x.min(axis=0) >= 0, np.maximum(bounds[0], 0), bounds[0])
+    bounds[:, discrete] = np.nan
+    span = np.ptp(x, axis=0)
+    return Relations.of(
+        # A table of frequencies keeps the constraints among discrete inputs by itself.
+        [c for c in constraints if not discrete[list(c.members)].all()],
+        functions_among(x, discrete, constrained),
+        span * (x / span).std(axis=0),
+        bounds,
+    )
+
+
+def _factors(
+    x: Floats, discrete: np.ndarray, constraints: Sequence[Constraint], size: float
+) -> tuple[tuple[Factor, ...], Floats]:
+    """The factors, and the indicators (n, all their levels) of each row's combinations."""
+    columns = tuple(np.flatnonzero(discrete).tolist())
+    groups = [columns] if columns else []
+    if columns and len(np.unique(x[:, columns], axis=0)) > max(size / RUNS_A_COMBINATION, 8):
+        groups = merged(c.members for c in constraints if discrete[list(c.members)].all())
+        groups += [(j,) for j in columns if not any(j in group for group in groups)]
+    factors = tuple(Factor(group, np.unique(x[:, group], axis=0)) for group in groups)
+    return factors, np.hstack([x[:, :0], *(factor.matches(x, discrete) for factor in factors)])
+
+
+def _by_factor(chances: Floats, factors: Sequence[Factor]) -> tuple[Floats, ...]:
+    ends = np.cumsum([len(factor.levels) for factor in factors], dtype=int)
+    return tuple(np.split(chances, ends, axis=1)[:-1])
+
+
+def _best_mixture(
+    points: em.Points, weights: Floats, ridge: float, factors: int, rng: np.random.Generator
+) -> em.Fitted:
+    rows = rng.permutation(len(weights))[:_SEARCH_ROWS]
+    some = em.Points(points.z[rows], points.indicators[rows])
+    counts = _COUNTS if points.z.shape[1] + factors > 1 else (1,)
+    best = em.select_mixture(
+        some, rng, weights[rows], counts=counts, starts=2, tolerance=3e-4, ridge=ridge
+    )[0]
+    return em.fit_em(points, best, weights, tolerance=2e-5, ridge=ridge)
+
+
+def _refitted(
+    points: em.Points, best: em.Fitted, ridge: float, weights: Floats
+) -> tuple[Gaussians, Floats]:
+    fit = em.fit_em(points, best, weights, tolerance=1e-9, iterations=_BOOTSTRAP_STEPS, ridge=ridge)
+    return fit.mixture, fit.chances
+
+
+def _one_gaussian(
+    z: Floats, indicators: Floats, ridge: float, weights: Floats
+) -> tuple[Gaussians, Floats]:
+    shares = weights / weights.sum()
+    covariance = np.cov(z.T, aweights=shares, bias=True) + ridge * np.eye(z.shape[1])
+    return Gaussians(np.ones(1), (shares @ z)[None], covariance[None]), (shares @ indicators)[None]

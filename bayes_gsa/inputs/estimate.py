@@ -1,0 +1,145 @@
+"""From the runs, and any distributions that were given, to the law of the inputs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_gsa.arrays import Bools, Floats, InputSet, Ints
+from bayes_gsa.inputs.clusters import Cluster, fit_cluster
+from bayes_gsa.inputs.dependence import Evidence, dependent_sets
+from bayes_gsa.inputs.given import contradicts, quick
+from bayes_gsa.inputs.law import InputLaw
+from bayes_gsa.inputs.marginals import Marginal, Piecewise
+from bayes_gsa.inputs.notes import law_notes
+from bayes_gsa.inputs.recognise import Belief, recognise
+from bayes_gsa.inputs.relations import Constraint, linear_constraints
+from bayes_gsa.inputs.samples import Sample, effective_rows, is_discrete
+from bayes_gsa.runs.table import Runs
+
+# More rows than these would only reveal dependence that is too weak to matter.
+MOST_TESTED_ROWS = 30_000
+MOST_TESTED_NUMBERS = 4_000_000
+MOST_COPULA_ROWS = 10_000
+# The Cramer-von Mises statistic of a random sample is below this about once in a thousand.
+STRATIFIED = 0.015
+
+
+def estimate_law(
+    runs: Runs, given: Sequence[Marginal | None], rng: np.random.Generator
+) -> InputLaw:
+    """The law of the inputs. ``given`` holds a distribution, or None, for each column of the runs.
+
+    A given distribution is set aside if the runs were selected or plainly contradict it, and
+    dependence is modelled wherever the runs show it. The law's notes say what was done.
+    """
+    d, size, discrete = len(runs.columns), effective_rows(runs), is_discrete(runs)
+    weights = runs.counts if np.ptp(runs.counts) > 0 else None
+    samples = [
+        Sample.of(x, weights, size, kind) for x, kind in zip(runs.x.T, discrete, strict=True)
+    ]
+
+    fast = {id(law): law for law in given if law is not None}
+    fast = {key: quick(law) for key, law in fast.items()}
+    offered = {j: fast[id(law)] for j, law in enumerate(given) if law is not None}
+    overruled = [
+        j for j, law in offered.items() if runs.selected or contradicts(samples[j], law, d)
+    ]
+    kept = {j: law for j, law in offered.items() if j not in overruled}
+    unknown = [j for j in range(d) if j not in kept]
+    beliefs = dict(zip(unknown, recognise([samples[j] for j in unknown]), strict=True))
+    marginals = [kept[j] if j in kept else beliefs[j].likeliest.best for j in range(d)]
+
+    sets, constraints = _find_dependence(runs, samples, marginals, rng)
+    priors: dict[int, Marginal | Belief] = {**kept, **beliefs}
+    joint = tuple(_cluster(runs, members, samples, priors, constraints, rng) for members in sets)
+    for cluster in joint:
+        for j, marginal in zip(cluster.members, cluster.copula.marginals, strict=True):
+            marginals[j] = marginal
+            beliefs.pop(j, None)
+    notes = law_notes(runs, marginals, unknown, overruled, constraints, joint)
+    return InputLaw(tuple(marginals), notes, tuple(beliefs.items()), joint)
+
+
+def _find_dependence(
+    runs: Runs, samples: Sequence[Sample], marginals: Sequence[Marginal], rng: np.random.Generator
+) -> tuple[list[InputSet], list[Constraint]]:
+    limit = min(MOST_TESTED_ROWS, MOST_TESTED_NUMBERS // len(samples))
+    sizes = np.array([sample.size for sample in samples])
+    x, shares, sizes = _some_rows(runs.x, runs.counts, sizes, limit, rng)
+    discrete = np.array([sample.discrete for sample in samples])
+    constraints = linear_constraints(x, discrete, sizes.max())
+    if discrete.all():
+        x, shares = _as_draws(x, shares, sizes.max())
+    smooth = np.array(
+        [
+            not s.discrete and not (isinstance(law, Piecewise) and (s.spikes.any() or s.gaps.any()))
+            for s, law in zip(samples, marginals, strict=True)
+        ]
+    )
+    evidence = Evidence(x, shares, sizes, _stratified(samples, marginals), smooth)
+    known = [constraint.members for constraint in constraints]
+    return dependent_sets(evidence, known, runs.selected, rng), constraints
+
+
+def _some_rows(
+    x: Floats, counts: Floats, sizes: Floats, limit: int, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """At most `limit` rows, their shares, and what each input's effective size becomes."""
+    if len(x) > limit:
+        rows = np.sort(rng.choice(len(x), limit, replace=False))
+        whole = counts @ counts / counts.sum() ** 2
+        x, counts = x[rows], counts[rows]
+        sizes = 1 / (1 / sizes + max(counts @ counts / counts.sum() ** 2 - whole, 0))
+    return x, counts / counts.sum(), sizes
+
+
+def _as_draws(x: Floats, shares: Floats, size: float) -> tuple[Floats, Floats]:
+    """Split each row into the draws that it stands for, so that ties can be broken among them."""
+    copies: Ints = np.ceil(shares * min(size, MOST_TESTED_ROWS) - 1e-6).astype(int).clip(1)
+    return np.repeat(x, copies, axis=0), np.repeat(shares / copies, copies)
+
+
+def _stratified(samples: Sequence[Sample], marginals: Sequence[Marginal]) -> Bools:
+    """The inputs that follow their marginal more closely than a random sample would."""
+    even = np.zeros(len(samples), dtype=bool)
+    for j, (sample, marginal) in enumerate(zip(samples, marginals, strict=True)):
+        if sample.discrete:
+            even[j] = np.ptp(sample.shares) * sample.size <= 1
+        elif not isinstance(marginal, Piecewise):
+            rows = slice(None, None, 1 + len(sample.values) // 500)
+            middles = (np.cumsum(sample.shares) - sample.shares / 2)[rows]
+            misses = marginal.cdf(sample.values[rows]) - middles
+            even[j] = sample.size * np.mean(misses**2) < STRATIFIED
+    # An empirical marginal always fits, so such an input is judged by the company it keeps.
+    empirical = np.array([isinstance(marginal, Piecewise) for marginal in marginals])
+    continuous = np.array([not sample.discrete for sample in samples])
+    if 2 * even[continuous].sum() > (continuous & ~empirical).sum():
+        even |= continuous
+    return even
+
+
+def _cluster(
+    runs: Runs,
+    members: InputSet,
+    samples: Sequence[Sample],
+    priors: dict[int, Marginal | Belief],
+    constraints: Sequence[Constraint],
+    rng: np.random.Generator,
+) -> Cluster:
+    sizes = np.array([samples[j].size for j in members])
+    x, shares, sizes = _some_rows(runs.x[:, members], runs.counts, sizes, MOST_COPULA_ROWS, rng)
+    own = [samples[j] for j in members]
+    if len(x) < len(runs.x):
+        own = [
+            Sample.of(*a)
+            for a in zip(x.T, [shares] * len(own), sizes, [s.discrete for s in own], strict=True)
+        ]
+    local = [
+        replace(c, members=tuple(map(members.index, c.members)))
+        for c in constraints
+        if c.members[0] in members
+    ]
+    return fit_cluster(
+        members, x, shares * sizes.max(), own, [priors[j] for j in members], local, rng
+    )

@@ -1,0 +1,236 @@
+"""The posterior and the marginal likelihood of each parametric family, for one input.
+
+Every family has a location and a scale, on x or on log x, with the prior d(location) d(log scale).
+That prior is improper, but it gives any two values the same marginal likelihood in every family,
+so the families can be compared, and units do not matter.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from math import lgamma, log, pi
+
+import numpy as np
+
+from bayes_gsa.arrays import Floats
+from bayes_gsa.inputs.marginals import Marginal, Parametric
+from bayes_gsa.inputs.samples import Sample
+
+# Beyond this many values, the empirical law serves as well as the families that need a grid.
+_MOST_GRID_VALUES = 50_000
+# The prior of a bound: anywhere, or on a grid of round numbers. Each grid has a step, in units of
+# the power of ten at or below the range, and a probability.
+_ANYWHERE = 0.25
+_ROUND_STEPS = np.array([10, 5, 1, 0.5, 0.1, 0.05, 0.01])
+_ROUND_CHANCES = np.array([0.05, 0.05, 0.27, 0.13, 0.15, 0.04, 0.03, 0.03])
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One family's account of a sample."""
+
+    family: str
+    log_evidence: float
+    best: Marginal
+    draw: Callable[[np.random.Generator], Marginal]
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A sample mapped to t in [0, 1], from x or from log x."""
+
+    sample: Sample
+    frame: Parametric
+    t: Floats
+    log_jacobian: float
+
+    @classmethod
+    def of(cls, sample: Sample, logarithm: bool) -> "Scaled":
+        y = np.log(sample.values) if logarithm else sample.values
+        frame = Parametric("uniform", float(y[0]), float(y[-1] - y[0]), logarithm)
+        # One value goes to fix the location, which leaves the same units on both scales.
+        slope = -log(frame.scale) - (float(sample.shares @ y) if logarithm else 0)
+        return cls(sample, frame, (y - y[0]) / frame.scale, (sample.size - 1) * slope)
+
+    def law(self, shape: str, location: float, scale: float, mode: float = 0.5) -> Parametric:
+        """The marginal with this location and scale in t."""
+        origin, unit = self.frame.location, self.frame.scale
+        return Parametric(shape, origin + unit * location, unit * scale, self.frame.log, mode)
+
+    def candidate(
+        self, log_evidence: float, best: Parametric, draw: Callable[[np.random.Generator], Marginal]
+    ) -> Candidate:
+        return Candidate(best.family, log_evidence + self.log_jacobian, best, draw)
+
+
+def parametric_candidates(sample: Sample) -> list[Candidate]:
+    """Every family that could have produced a continuous sample."""
+    scales = [Scaled.of(sample, False)]
+    if sample.values[0] > 0 and sample.values[-1] / 1.3 > sample.values[0]:
+        scales.append(Scaled.of(sample, True))
+    flat, bells = [_uniform(s) for s in scales], [_normal(s) for s in scales]
+    if len(flat) > 1 and sample.values[-1] / 5 < sample.values[0]:
+        # Few people sample on a log scale within so small a factor.
+        flat[1] = replace(flat[1], log_evidence=flat[1].log_evidence - log(10))
+    lead = max(c.log_evidence for c in flat) - max(c.log_evidence for c in bells)
+    if lead > 0.08 * sample.size + 4 or len(sample.values) > _MOST_GRID_VALUES:
+        return flat + bells
+    return [*flat, *bells, _triangular(scales[0]), *map(_gumbel, scales)]
+
+
+def normal_fit(marginal: Parametric, x: Floats, weights: Floats) -> Parametric:
+    """The normal or log-normal law with the weighted moments of x (n,)."""
+    t = marginal.standardise(x)
+    mean = np.average(t, weights=weights)
+    sd = np.sqrt(np.average((t - mean) ** 2, weights=weights))
+    location = marginal.location + marginal.scale * mean
+    return replace(marginal, location=float(location), scale=float(marginal.scale * sd))
+
+
+@dataclass(frozen=True)
+class _Bound:
+    """The posterior of how far a bound lies beyond the extreme value, in units of the range.
+
+    The likelihood of that overhang h is (1 + h)^-n.
+    """
+
+    size: float
+    overhangs: Floats
+    """The round candidates."""
+    masses: Floats
+    """Their posterior masses, in units of the mass that a flat prior would give."""
+
+    @classmethod
+    def of(cls, scaled: Scaled, side: int) -> "_Bound":
+        frame, n = scaled.frame, scaled.sample.size
+        edge = scaled.sample.values[0 if side < 0 else -1]
+        span = edge * min(frame.scale, 1) if frame.log else frame.scale
+        decade = 10 ** np.floor(np.log10(span * 1.2))
+        steps = np.append(decade * _ROUND_STEPS, pi / 2 if 1 < span < 20 else decade)[:, None]
+        # On a fine grid many round numbers are in reach. The last one tried stands for the rest.
+        outward = np.ceil(side * edge / steps - 1e-6) + np.arange(4)
+        bounds = side * outward * steps
+        overhangs = np.maximum(side * frame.standardise(bounds) - (side > 0), 0)
+        widths = steps / (frame.scale * (edge if frame.log else 1))
+        masses = _ROUND_CHANCES[:, None] * np.minimum(widths, 1) * (n - 1) * (1 + overhangs) ** -n
+        masses[:, -1] /= 1 - (1 + widths[:, 0]) ** -n
+        return cls(n, overhangs.ravel(), masses.ravel())
+
+    @property
+    def roundness(self) -> float:
+        """The marginal likelihood, relative to that under a flat prior."""
+        return _ANYWHERE + float(self.masses.sum())
+
+    @property
+    def best(self) -> float:
+        """The likeliest round bound if it is more likely than not, or else the mean overhang."""
+        top = self.overhangs[self.masses.argmax()]
+        agreeing = self.masses[np.abs(self.overhangs - top) < 1e-9].sum()
+        return float(top) if agreeing > self.roundness / 2 else 1 / (self.size - 1)
+
+    def draw(self, rng: np.random.Generator) -> float:
+        position = self.masses.cumsum().searchsorted(rng.random() * self.roundness)
+        if position < len(self.masses):
+            return float(self.overhangs[position])
+        return rng.pareto(self.size - 1)
+
+
+def _uniform(scaled: Scaled) -> Candidate:
+    n, low, high = scaled.sample.size, _Bound.of(scaled, -1), _Bound.of(scaled, 1)
+    roundness = log(low.roundness * high.roundness)
+    best = scaled.law("uniform", -low.best, 1 + low.best + high.best)
+    draw = partial(_draw_uniform, scaled, low, high)
+    return scaled.candidate(roundness - log(n * (n - 1)), best, draw)
+
+
+def _draw_uniform(scaled: Scaled, low: _Bound, high: _Bound, rng: np.random.Generator) -> Marginal:
+    below = low.draw(rng)
+    return scaled.law("uniform", -below, 1 + below + high.draw(rng))
+
+
+def _normal(scaled: Scaled) -> Candidate:
+    n, shares = scaled.sample.size, scaled.sample.shares
+    mean = float(shares @ scaled.t)
+    squares = n * float(shares @ (scaled.t - mean) ** 2)
+    log_evidence = lgamma((n - 1) / 2) - log(4 * n) / 2 - (n - 1) / 2 * log(pi * squares)
+    best = scaled.law("normal", mean, (squares / (n - 1)) ** 0.5)
+    return scaled.candidate(log_evidence, best, partial(_draw_normal, best, n))
+
+
+def _draw_normal(best: Parametric, n: float, rng: np.random.Generator) -> Marginal:
+    sd = best.scale * ((n - 1) / rng.chisquare(n - 1)) ** 0.5
+    return replace(best, location=rng.normal(best.location, sd / n**0.5), scale=sd)
+
+
+def _triangular(scaled: Scaled) -> Candidate:
+    """By a grid over the overhang below, the overhang above and the mode."""
+    n, t, shares = scaled.sample.size, scaled.t, scaled.sample.shares
+    overhangs = np.geomspace(0.05 / n, 6 / n**0.5, 20)
+    modes = np.linspace(0, 1, int(np.clip(2 * n**0.5, 17, 257)))
+    cut = np.searchsorted(t, modes)
+    rising = _sums_before(shares * np.log(t + overhangs[:, None]), cut)
+    falling = _sums_before(shares * np.log(1 - t + overhangs[:, None]), np.append(cut, len(t)))
+    left = _sums_before(shares[None], cut)
+    rising -= left * np.log(modes + overhangs[:, None])
+    falling = (
+        falling[:, -1:] - falling[:, :-1] - (1 - left) * np.log(1 - modes + overhangs[:, None])
+    )
+    below, above, mode = np.meshgrid(overhangs, overhangs, modes, indexing="ij")
+    width = 1 + below + above
+    volume = log(overhangs[1] / overhangs[0]) ** 2 * modes[1] * below * above / width**2
+    log_masses = n * (rising[:, None] + falling[None] + np.log(2 / width)) + np.log(volume)
+    parameters = np.stack([-below, width, (mode + below) / width], axis=-1).reshape(-1, 3)
+    log_evidence, chances, parameters = _grid_posterior(log_masses.ravel(), parameters)
+    best = scaled.law("triangular", *chances @ parameters)
+    draw = partial(_draw_triangular, scaled, chances.cumsum(), parameters)
+    return scaled.candidate(log_evidence, best, draw)
+
+
+def _sums_before(terms: Floats, positions: np.ndarray) -> Floats:
+    return np.where(positions > 0, np.cumsum(terms, axis=1)[:, positions - 1], 0)
+
+
+def _draw_triangular(
+    scaled: Scaled, cumulative: Floats, parameters: Floats, rng: np.random.Generator
+) -> Marginal:
+    return scaled.law("triangular", *parameters[cumulative[:-1].searchsorted(rng.random())])
+
+
+def _gumbel(scaled: Scaled) -> Candidate:
+    """Of maxima on x, of minima on log x. The location integrates exactly, the scale on a grid."""
+    n, shares = scaled.sample.size, scaled.sample.shares
+    t = 1 - scaled.t if scaled.frame.log else scaled.t
+    mean = float(shares @ t)
+    scale = 0.78 * float(shares @ (t - mean) ** 2) ** 0.5
+    for _ in range(8):
+        tilted = shares * np.exp(-t / scale)
+        scale = (scale + mean - float(tilted @ t / tilted.sum())) / 2
+    steps = np.linspace(-4.5, 4.5, 25) / n**0.5
+    scales = scale * np.exp(steps)
+    log_means = np.log(np.exp(-t / scales[:, None]) @ shares)
+    log_masses = lgamma(n) - (n - 1) * np.log(scales) - n * (mean / scales + log_means + log(n))
+    log_evidence, chances, parameters = _grid_posterior(
+        log_masses + log(steps[1] - steps[0]), np.column_stack([-scales * log_means, scales])
+    )
+    draw = partial(_draw_gumbel, scaled, chances.cumsum(), parameters)
+    return scaled.candidate(log_evidence, _gumbel_law(scaled, *chances @ parameters), draw)
+
+
+def _gumbel_law(scaled: Scaled, location: float, scale: float) -> Parametric:
+    return scaled.law("Gumbel", 1 - location if scaled.frame.log else location, scale)
+
+
+def _draw_gumbel(
+    scaled: Scaled, cumulative: Floats, parameters: Floats, rng: np.random.Generator
+) -> Marginal:
+    n = scaled.sample.size
+    location, scale = parameters[cumulative[:-1].searchsorted(rng.random())]
+    return _gumbel_law(scaled, location + scale * log(rng.gamma(n) / n), scale)
+
+
+def _grid_posterior(log_masses: Floats, parameters: Floats) -> tuple[float, Floats, Floats]:
+    """The log of the total mass, and the chances and parameters of the nodes that matter."""
+    top = log_masses.max()
+    keep = log_masses > top - 10
+    masses = np.exp(log_masses[keep] - top)
+    return float(top + log(masses.sum())), masses / masses.sum(), parameters[keep]

@@ -1,0 +1,79 @@
+"""Distributions that the user gives: made quick to sample, and checked against the runs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from bayes_gsa.arrays import Floats
+from bayes_gsa.inputs.marginals import TINY, Marginal, Parametric
+from bayes_gsa.inputs.samples import Sample
+
+# How often a right distribution is overruled, and the least difference in probability that counts.
+FALSE_ALARMS = 1e-5
+LEAST_MISFIT = 0.02
+_SCORES = np.linspace(-7, 7, 1401)
+
+
+@dataclass(frozen=True)
+class Tabulated:
+    """A given continuous distribution, with its quantiles interpolated between normal scores."""
+
+    distribution: Marginal
+    family: str = "given"
+
+    @cached_property
+    def _quantiles(self) -> Floats:
+        return self.distribution.ppf(special.ndtr(_SCORES).clip(TINY, 1 - TINY))
+
+    def cdf(self, x: Floats) -> Floats:
+        return self.distribution.cdf(x)
+
+    def ppf(self, u: Floats) -> Floats:
+        return np.interp(special.ndtri(u), _SCORES, self._quantiles)
+
+    def __str__(self) -> str:
+        return "as given"
+
+
+def quick(distribution: Any) -> Marginal:
+    """The same law, without the overhead that SciPy has on every call."""
+    name = getattr(getattr(distribution, "dist", None), "name", None)
+    if name in ("uniform", "loguniform", "reciprocal", "triang"):
+        low, high = map(float, distribution.support())
+        if name == "uniform":
+            return Parametric("uniform", low, high - low)
+        if name == "triang":
+            return Parametric("triangular", low, high - low, mode=_first_argument(distribution))
+        if low == _first_argument(distribution):
+            return Parametric("uniform", log(low), log(high / low), log=True)
+    elif name == "norm" or (name == "lognorm" and distribution.support()[0] == 0):
+        quantiles = distribution.ppf(special.ndtr([0, 1]))
+        centre, above = map(float, quantiles if name == "norm" else np.log(quantiles))
+        return Parametric("normal", centre, above - centre, log=name == "lognorm")
+    # Interpolation would fill the gaps of a histogram, or those between levels.
+    smooth = name is not None and hasattr(distribution, "pdf") and name != "Distribution"
+    return Tabulated(distribution) if smooth else distribution
+
+
+def _first_argument(distribution: Any) -> float:
+    shape = distribution.dist.shapes.split(",")[0]
+    return float(distribution.args[0] if distribution.args else distribution.kwds[shape])
+
+
+def contradicts(sample: Sample, marginal: Marginal, inputs: int) -> bool:
+    """Whether the sample is plainly not from this law, by the Dvoretzky-Kiefer-Wolfowitz bound.
+
+    A rounded value stands for an interval, so the law may pass anywhere through its step.
+    """
+    through = np.cumsum(sample.shares)
+    rows = slice(None, None, 1 + len(through) // 500)
+    through, shares, values = through[rows], sample.shares[rows], sample.values[rows]
+    expected = marginal.cdf(values)
+    slack = 0 if sample.discrete else shares
+    misfit = np.maximum(expected - through, through - slack - expected).max()
+    chance = np.sqrt(log(2 * inputs / FALSE_ALARMS) / (2 * sample.size))
+    return bool(misfit > max(chance, LEAST_MISFIT))

@@ -1,0 +1,187 @@
+"""The laws of single inputs. Each is a closed form or a table, so it is quick to evaluate."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import special
+
+from bayes_gsa.arrays import Floats, Ints
+
+# Uniform numbers keep this far from 0 and 1 where the law has no bounds.
+TINY = 1e-12
+# A value at a bound would have an infinite score, so probabilities keep this far from 0 and 1.
+LEAST_TAIL = 1e-5
+_LOG_FAMILIES = {"uniform": "log-uniform", "normal": "log-normal", "Gumbel": "Weibull"}
+
+
+class Marginal(Protocol):
+    """The law of one input. A frozen SciPy distribution is one."""
+
+    def cdf(self, x: Floats) -> Floats: ...
+
+    def ppf(self, u: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Parametric:
+    """x, or log x, is location + scale * t, where t has a standard shape.
+
+    The shapes are uniform and triangular on (0, 1), normal, and Gumbel. On the log scale the last
+    is Gumbel's law of minima, which makes x a Weibull variable.
+    """
+
+    shape: str
+    location: float
+    scale: float
+    log: bool = False
+    mode: float = 0.5
+    """Where in (0, 1) the triangular shape peaks."""
+
+    @property
+    def family(self) -> str:
+        return _LOG_FAMILIES[self.shape] if self.log else self.shape
+
+    def standardise(self, x: Floats) -> Floats:
+        """t at values x."""
+        y = np.log(np.maximum(x, np.finfo(float).tiny)) if self.log else np.asarray(x)
+        return (y - self.location) / self.scale
+
+    def at(self, t: Floats) -> Floats:
+        """x at values t."""
+        y = self.location + self.scale * t
+        return np.exp(y) if self.log else y
+
+    def cdf(self, x: Floats) -> Floats:
+        t = self.standardise(x)
+        if self.shape == "normal":
+            return special.ndtr(t)
+        if self.shape == "Gumbel":
+            t = np.clip(t, -100, 100)
+            return -np.expm1(-np.exp(t)) if self.log else np.exp(-np.exp(-t))
+        t = np.clip(t, 0, 1)
+        if self.shape == "uniform":
+            return t
+        mode = min(max(self.mode, TINY), 1 - TINY)
+        return np.where(t < mode, t**2 / mode, 1 - (1 - t) ** 2 / (1 - mode))
+
+    def ppf(self, u: Floats) -> Floats:
+        u = np.asarray(u)
+        if self.shape == "uniform":
+            return self.at(u)
+        if self.shape == "triangular":
+            falling = 1 - np.sqrt((1 - u) * (1 - self.mode))
+            return self.at(np.where(u < self.mode, np.sqrt(u * self.mode), falling))
+        u = np.clip(u, TINY, 1 - TINY)
+        if self.shape == "normal":
+            return self.at(special.ndtri(u))
+        return self.at(np.log(-np.log1p(-u)) if self.log else -np.log(-np.log(u)))
+
+    def __str__(self) -> str:
+        low, high = self.at(np.array([0.0, 1.0]))
+        match self.family:
+            case "uniform" | "log-uniform":
+                return f"{self.family} on {_span(low, high)}"
+            case "triangular":
+                return f"triangular on {_span(low, high)} with mode {self.ppf(self.mode):.4g}"  # type: ignore[arg-type]
+            case "normal":
+                return f"normal with mean {low:.4g} and deviation {self.scale:.3g}"
+            case "log-normal":
+                return f"log-normal with median {low:.4g} and log deviation {self.scale:.3g}"
+            case "Weibull":
+                return f"Weibull with scale {low:.4g} and shape {1 / self.scale:.3g}"
+        return f"Gumbel with mode {low:.4g} and scale {self.scale:.3g}"
+
+
+@dataclass(frozen=True)
+class Piecewise:
+    """A distribution function that is linear between knots. A repeated value is a spike."""
+
+    values: Floats
+    probabilities: Floats
+    family: str = "empirical"
+
+    def cdf(self, x: Floats) -> Floats:
+        return np.interp(x, self.values, self.probabilities)
+
+    def ppf(self, u: Floats) -> Floats:
+        return np.interp(u, self.probabilities, self.values)
+
+    def __str__(self) -> str:
+        return f"{self.family} on {_span(self.values[0], self.values[-1])}"
+
+
+@dataclass(frozen=True)
+class Discrete:
+    """Increasing levels, and the probability of each."""
+
+    levels: Floats
+    probabilities: Floats
+    family: str = field(default="discrete", init=False)
+
+    def cdf(self, x: Floats) -> Floats:
+        cumulative = np.append(0, np.minimum(np.cumsum(self.probabilities), 1))
+        return cumulative[np.searchsorted(self.levels, x, side="right")]
+
+    def ppf(self, u: Floats) -> Floats:
+        return self.levels[np.searchsorted(np.cumsum(self.probabilities[:-1]), u)]
+
+    def __str__(self) -> str:
+        equal = np.ptp(self.probabilities) < TINY
+        return f"{len(self.levels)} {'equally likely ' if equal else ''}levels"
+
+
+def normal_scores(marginal: Marginal, x: Floats) -> Floats:
+    """Phi^-1(F(x)), always finite. A level or a spike gets the middle of its step in F."""
+    if isinstance(marginal, Parametric) and marginal.shape == "normal":
+        return np.clip(marginal.standardise(x), -8, 8)
+    u = marginal.cdf(x)
+    if not isinstance(marginal, Parametric):
+        u = (u + marginal.cdf(np.nextafter(x, -np.inf))) / 2
+    return special.ndtri(np.clip(u, LEAST_TAIL, 1 - LEAST_TAIL))
+
+
+def at_scores(marginal: Marginal, scores: Floats) -> Floats:
+    """F^-1(Phi(scores)), the inverse of `normal_scores`."""
+    if isinstance(marginal, Parametric) and marginal.shape == "normal":
+        return marginal.at(scores)
+    return marginal.ppf(special.ndtr(scores))
+
+
+def kernel_marginal(values: Floats, weights: Floats | None = None) -> Piecewise:
+    """The Gaussian kernel estimate of the law of values (n,), with Silverman's bandwidth."""
+    weights = np.ones(len(values)) if weights is None else weights
+    order = np.argsort(values)
+    values, shares = values[order], weights[order] / weights.sum()
+    low, high = np.interp([0.25, 0.75], np.cumsum(shares), values)
+    span = np.ptp(values)
+    sd = span * np.sqrt(np.cov((values - values[0]) / span, aweights=shares))
+    bandwidth = 0.9 * (min(sd, (high - low) / 1.349) or sd) * (shares @ shares) ** 0.2
+    starts = group_starts(len(values), 384)
+    masses = np.add.reduceat(shares, starts)
+    centres = values[(starts + np.append(starts[1:], len(values)) - 1) // 2]
+    # Knots lie a quarter of a bandwidth apart near the data, and at the data themselves.
+    near = np.unique(np.round((centres - low) / bandwidth * 4))[:, None] + np.arange(-20, 21)
+    knots = np.union1d(centres, low + np.unique(near) * bandwidth / 4)
+    probabilities = special.ndtr((knots[:, None] - centres) / bandwidth) @ masses
+    probabilities[[0, -1]] = 0, 1
+    return Piecewise(knots, np.maximum.accumulate(probabilities.clip(0, 1)), "kernel estimate")
+
+
+def group_starts(n: int, groups: int) -> Ints:
+    """Where to cut n sorted values into at most this many groups, the smallest in the tails."""
+    if n <= groups:
+        return np.arange(n)
+    return np.unique((n * np.sin(np.linspace(0, np.pi / 2, groups)[:-1]) ** 2).astype(int))
+
+
+def describe(marginal: Any) -> str:
+    """A few words, such as ``uniform on 0 to 1``."""
+    own = type(marginal).__module__.startswith(__package__)
+    return str(marginal) if own else "as given"
+
+
+def _span(low: float, high: float) -> str:
+    """Two bounds, each with enough digits to tell them apart."""
+    digits = 4 + max(int(np.log10(max(abs(low), abs(high)) / (high - low))), 0)
+    return f"{low:.{digits}g} to {high:.{digits}g}"
