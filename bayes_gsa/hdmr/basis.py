@@ -1,7 +1,7 @@
 """Functions of each input that are orthonormal under its marginal."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,22 +14,31 @@ from bayes_gsa.jit import kernel
 from bayes_gsa.runs.table import Column
 
 MAX_DEGREE = 24
-MAX_KNOTS = 4
 MAX_FUNCTIONS = 64
 # Of an unbounded input, higher powers have their variance beyond the runs, where nothing checks
 # them. Its later functions are polynomials in a bounded coordinate.
 UNBOUNDED_POWERS = 3
 UNBOUNDED_WAVES = 13
+
+# The trapezoid rule in the normal score, which converges fast and reaches far into the tails.
 SCORE_REACH = 6.0
+_SCORES = np.linspace(-SCORE_REACH, SCORE_REACH, 601)
+_PROBABILITIES = special.ndtr(_SCORES)
+_WEIGHTS = special.softmax(-(_SCORES**2) / 2)
 
 
 class Family(ABC):
-    """Orthonormal functions of one input. The first is the constant 1."""
+    """Functions of one input. The first is the constant 1."""
 
     @property
     @abstractmethod
     def degrees(self) -> Ints:
         """(size,) how rough each function is: for a polynomial, its degree."""
+
+    @property
+    def orthonormal(self) -> int:
+        """How many of the first functions are orthonormal."""
+        return len(self.degrees)
 
     @abstractmethod
     def values(self, x: Floats, size: int) -> Floats:
@@ -54,10 +63,15 @@ class Levels(Family):
         probabilities = np.maximum(np.diff(marginal.cdf(levels), prepend=0), 1e-12)
         probabilities /= probabilities.sum()
         if ordered:
-            raw = legendre(_to_symmetric(levels, *levels[[0, -1]]), min(len(levels), MAX_FUNCTIONS))
+            # Polynomials of high degree in unevenly spaced levels are nearly dependent; in the
+            # levels' ranks, cosines are not.
+            turns = np.outer(np.arange(3, len(levels)), np.arange(len(levels)) + 0.5) / len(levels)
+            powers = legendre(_to_symmetric(levels, *levels[[0, -1]]), min(len(levels), 3))
+            raw = np.vstack([powers, np.cos(np.pi * turns)])
         else:
             raw = np.vstack([np.ones(len(levels)), np.eye(len(levels))[1:]])
-        return cls(levels, (orthonormalizer(raw, probabilities) @ raw)[:MAX_FUNCTIONS], ordered)
+        mixing = orthonormalizer(raw[:MAX_FUNCTIONS], probabilities)
+        return cls(levels, mixing @ raw[: len(mixing)], ordered)
 
     @property
     def degrees(self) -> Ints:
@@ -74,95 +88,118 @@ class Levels(Family):
 
 @dataclass(frozen=True)
 class Polynomials(Family):
-    """Polynomials in x or log x, with a kink and a step at each knot.
+    """Polynomials in x or log x.
 
     They are Legendre's for a uniform or log-uniform input, and begin as Hermite's for a normal or
     log-normal one.
     """
 
-    marginal: Marginal
     logarithmic: bool
     bounded: bool
     low: float
     high: float
-    """The ends of the coordinate, or the quantiles at -2 and 2 normal scores if it has none."""
-    knots: tuple[float, ...] = ()
-    """Positions in the coordinate, on a scale from -1 to 1."""
-    steps: tuple[bool, ...] = ()
-    """For each knot, whether the step there matters more than the kink."""
+    """The ends of the coordinate, or its quantiles at -2 and 2 normal scores if it has none."""
+    mixing: Floats = field(default_factory=lambda: np.eye(MAX_DEGREE + 1))
+    """The lower triangular matrix that makes the raw functions orthonormal."""
 
     @classmethod
     def of(cls, marginal: Marginal) -> "Polynomials":
-        scores = np.array([-SCORE_REACH, -4, -2, 0, 2, 4, SCORE_REACH])
-        quantiles = np.asarray(marginal.ppf(special.ndtr(scores)), dtype=float)
-        logarithmic = bool(quantiles[0] > 0) and (
+        x = np.asarray(marginal.ppf(_PROBABILITIES), dtype=float)
+        quantiles = np.interp([-SCORE_REACH, -4, -2, 0, 2, 4, SCORE_REACH], _SCORES, x)
+        logarithmic = bool(x[0] > 0) and (
             _lopsidedness(quantiles) > 0.2 + 2 * abs(_lopsidedness(np.log(quantiles)))
         )
         t = np.log(quantiles) if logarithmic else quantiles
         bounded = bool(t[-1] - t[0] < 1.05 * (t[-2] - t[1]))
-        return cls(marginal, logarithmic, bounded, *(t[[0, -1]] if bounded else t[[2, -3]]))
+        family = cls(logarithmic, bounded, *(t[[0, -1]] if bounded else t[[2, -3]]))
+        coordinate = family.coordinate(x)
+        if np.abs(coordinate + 1 - 2 * _PROBABILITIES).max() < 1e-6:
+            return family
+        raw = family._raw(coordinate, MAX_DEGREE + 1)
+        return replace(family, mixing=orthonormalizer(raw, _WEIGHTS))
 
-    def with_knots(self, knots: tuple[float, ...], steps: tuple[bool, ...]) -> "Polynomials":
-        return replace(self, knots=knots, steps=steps)
+    @property
+    def degrees(self) -> Ints:
+        return np.arange(len(self.mixing))
 
     def coordinate(self, x: Floats) -> Floats:
         """x on the scale where `low` is -1 and `high` is 1."""
         t = np.log(np.maximum(x, np.finfo(float).tiny)) if self.logarithmic else x
         return _to_symmetric(t, self.low, self.high)
 
-    @cached_property
-    def _mixing(self) -> Floats:
-        """The matrix that makes the raw functions orthonormal."""
-        edges = self.low + (self.high - self.low) * (np.array(self.knots) + 1) / 2
-        breaks = (
-            self.marginal.cdf(np.exp(edges) if self.logarithmic else edges) if self.knots else ()
-        )
-        u, weights = _quadrature(np.asarray(breaks))
-        return orthonormalizer(self._raw(self.marginal.ppf(u), 1000), weights)
+    def value_at(self, coordinate: float) -> float:
+        t = self.low + (self.high - self.low) * (coordinate + 1) / 2
+        return float(np.exp(t) if self.logarithmic else t)
 
-    @cached_property
-    def _last_raw(self) -> Ints:
-        """For each function, the last raw function that it is made of."""
-        return self._mixing.shape[1] - 1 - np.argmax(self._mixing[:, ::-1] != 0, axis=1)
-
-    @cached_property
-    def degrees(self) -> Ints:
-        count = len(self.knots)
-        leading = [0, *[1] * sum(self.steps), 1, *[2] * (count - sum(self.steps)), *[3] * count]
-        return np.array([*leading, *range(2, MAX_DEGREE + 1)])[self._last_raw]
-
-    def _raw(self, x: Floats, size: int) -> Floats:
-        """The first raw functions, in the order in which they are made orthonormal."""
-        t = self.coordinate(x)
+    def _raw(self, t: Floats, size: int) -> Floats:
         if self.bounded:
             # Just beyond the ends, as under an estimated law, the polynomials are still tame.
-            smooth = legendre(t.clip(-1.02, 1.02), min(max(size, 2), MAX_DEGREE + 1))
-        else:
-            smooth = legendre(t, UNBOUNDED_POWERS + 1)
-            if size > len(smooth):
-                waves = legendre(special.erf(t), UNBOUNDED_WAVES + UNBOUNDED_POWERS)
-                smooth = np.vstack([smooth, waves[UNBOUNDED_POWERS:]])
-        if not self.knots:
-            return smooth[:size]
-        beyond = t - np.array(self.knots)[:, None]
-        jumps, kinks, steps = 1.0 * (beyond > 0), np.abs(beyond), np.array(self.steps)
-        leading = [smooth[:1], jumps[steps], smooth[1:2], kinks[~steps]]
-        return np.vstack([*leading, kinks[steps], jumps[~steps], smooth[2:]])[:size]
+            return legendre(t.clip(-1.02, 1.02), size)
+        powers = legendre(t, min(size, UNBOUNDED_POWERS + 1))
+        if size == len(powers):
+            return powers
+        waves = legendre(special.erf(t), min(size - 1, UNBOUNDED_POWERS + UNBOUNDED_WAVES))
+        return np.vstack([powers, waves[UNBOUNDED_POWERS:]])
 
     def values(self, x: Floats, size: int) -> Floats:
-        needed = self._last_raw[size - 1] + 1
-        return self._mixing[:size, :needed] @ self._raw(x, needed)
+        return self.mixing[:size, :size] @ self._raw(self.coordinate(x), size)
 
     def describe(self, name: str) -> str:
         coordinate = f"log {name}" if self.logarithmic else name
         text = f"polynomials in {coordinate}, orthonormal under its distribution"
         if not self.bounded:
             text += f" (from P{UNBOUNDED_POWERS + 1} on, bounded in the tails)"
-        if self.knots:
-            places = self.low + (self.high - self.low) * (np.array(self.knots) + 1) / 2
-            listed = ", ".join(f"{place:.4g}" for place in places)
-            text = f"piecewise {text}, with knots at {coordinate} = {listed}"
         return text
+
+
+@dataclass(frozen=True)
+class Knot:
+    """A step, or a kink |t - place|, in a coordinate t, standardised over the runs."""
+
+    place: float
+    is_step: bool
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def among(cls, t: Floats, place: float, is_step: bool) -> "Knot":
+        raw = cls(place, is_step).values(t)
+        return cls(place, is_step, raw.mean(), raw.std())
+
+    def values(self, t: Floats) -> Floats:
+        raw = t > self.place if self.is_step else np.abs(t - self.place)
+        return (raw - self.centre) / self.scale
+
+
+@dataclass(frozen=True)
+class Piecewise(Family):
+    """Polynomials, then one function for each knot. Those are not orthogonal to the rest."""
+
+    smooth: Polynomials
+    knots: tuple[Knot, ...] = ()
+
+    @property
+    def degrees(self) -> Ints:
+        return np.append(self.smooth.degrees, [2 - knot.is_step for knot in self.knots]).astype(int)
+
+    @property
+    def orthonormal(self) -> int:
+        return len(self.smooth.degrees)
+
+    def values(self, x: Floats, size: int) -> Floats:
+        if size <= self.orthonormal:
+            return self.smooth.values(x, size)
+        t = self.smooth.coordinate(x)
+        knots = [knot.values(t) for knot in self.knots[: size - self.orthonormal]]
+        return np.vstack([self.smooth.values(x, self.orthonormal), *knots])
+
+    def describe(self, name: str) -> str:
+        knots = (
+            f"P{k} is a standardised {'step' if knot.is_step else 'kink'} at "
+            f"{self.smooth.value_at(knot.place):.4g}"
+            for k, knot in enumerate(self.knots, start=self.orthonormal)
+        )
+        return "; ".join([self.smooth.describe(name), *knots])
 
 
 @dataclass(frozen=True)
@@ -188,6 +225,11 @@ class Basis:
     def sizes(self) -> Ints:
         """(d,) the number of functions of each input, the constant included."""
         return np.array([len(family.degrees) for family in self.families])
+
+    @cached_property
+    def orthonormal(self) -> Ints:
+        """(d,) the first function of each input that belongs to a knot, or its size."""
+        return np.array([family.orthonormal for family in self.families])
 
     def values(self, j: int, x: Floats, size: int | None = None) -> Floats:
         """Functions 0 to size - 1 (size, n) of input j at x (n,); by default all."""
@@ -222,34 +264,14 @@ def legendre(t: Floats, size: int) -> Floats:
 def orthonormalizer(raw: Floats, weights: Floats) -> Floats:
     """M such that the rows of M @ raw (functions, nodes) are orthonormal under the weights.
 
-    This is Gram-Schmidt in the given order. A function that the earlier ones all but span is left
-    out, so M may have fewer rows than columns.
+    This is Gram-Schmidt in the given order. It stops at a function that the earlier ones all but
+    span, so M (size, size) may use only the first rows.
     """
-    scaled = (raw * np.sqrt(weights)).T
-    kept = np.arange(min(scaled.shape))
-    while True:
-        triangle = np.linalg.qr(scaled[:, kept], mode="r")
-        new = np.abs(np.diag(triangle)) > 1e-5 * np.linalg.norm(triangle, axis=0)
-        if new.all():
-            break
-        kept = np.delete(kept, np.argmin(new))
-    triangle *= np.sign(np.diag(triangle))[:, None]
-    mixing = np.zeros((len(kept), len(raw)))
-    mixing[:, kept] = linalg.solve_triangular(triangle, np.eye(len(kept)), trans="T")
-    return mixing
-
-
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
-
-
-def _quadrature(breaks: Floats) -> tuple[Floats, Floats]:
-    """Probabilities and weights of a Gauss rule in the normal score, with panels cut at breaks."""
-    panels = SCORE_REACH * np.sinh(np.linspace(-2, 2, 41)) / np.sinh(2)
-    edges = np.union1d(panels, special.ndtri(breaks).clip(-SCORE_REACH, SCORE_REACH))
-    half = np.diff(edges)[:, None] / 2
-    scores = edges[:-1, None] + half * (_NODES + 1)
-    weights = half * _WEIGHTS * np.exp(-(scores**2) / 2)
-    return special.ndtr(scores.ravel()), weights.ravel() / weights.sum()
+    triangle = np.linalg.qr((raw * np.sqrt(weights)).T, mode="r")
+    new = np.abs(triangle.diagonal()) > 1e-6 * np.linalg.norm(triangle, axis=0)[: len(triangle)]
+    size = int(np.argmin(np.append(new, False)))
+    triangle = triangle[:size, :size] * np.sign(triangle.diagonal()[:size, None])
+    return linalg.solve_triangular(triangle, np.eye(size), trans="T")
 
 
 def _to_symmetric(t: Floats, low: float, high: float) -> Floats:

@@ -75,7 +75,9 @@ class Expansion(Models):
             if not len(touched):
                 yield unchanged
                 continue
-            used = [(j, column) for j, column in zip(columns, new.T) if design.highest[j]]
+            used = [
+                (j, column) for j, column in zip(columns, new.T, strict=True) if design.highest[j]
+            ]
             for j, column in used:
                 design.fill(table, j, column)
             difference = products(table, design.rows[touched])
@@ -85,7 +87,7 @@ class Expansion(Models):
             yield self._to_output(h + self.coefficients[:, touched] @ difference)
 
     def components(self) -> tuple[Floats, Floats] | None:
-        if not isinstance(self.transform, Identity):
+        if not isinstance(self.transform, Identity) or self.terms.knotted(self.basis).any():
             return None
         variances = (self.transform.scale * self.coefficients) ** 2
         return variances, self.terms.incidence(len(self.basis.families))

@@ -25,15 +25,14 @@ def formula(expansion: Expansion, names: Sequence[str]) -> str:
     shares = coefficients**2 / max(coefficients @ coefficients, np.finfo(float).tiny)
     leading = np.argsort(-shares, kind="stable")[:MAX_TERMS]
     leading = leading[shares[leading] > LEAST_SHARE]
-    terms = expansion.terms[leading].listed()
+    terms = expansion.terms[leading]
 
     lines = [f"{left} = {intercept:.6g}"]
-    for term, coefficient in zip(terms, coefficients[leading], strict=True):
-        factors = " ".join(f"P{p}({names[j]})" for j, p in term)
+    for factors, coefficient in zip(terms.labels(names), coefficients[leading], strict=True):
         lines.append(f"    {'-' if coefficient < 0 else '+'} {abs(coefficient):.4g} {factors}")
     if np.count_nonzero(shares) > len(leading):
         rest = max(1 - shares[leading].sum(), 0)
         lines.append(f"    + smaller terms, with {100 * rest:.2g}% of the expansion's variance")
-    for j in sorted({j for term in terms for j, _ in term}):
+    for j in sorted({j for term in terms.listed() for j, _ in term}):
         legend.append(f"Pk({names[j]}): {expansion.basis.families[j].describe(names[j])}")
     return "\n".join([*lines, "where", *(f"    {line}" for line in legend)] if legend else lines)

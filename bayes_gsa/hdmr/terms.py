@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayes_gsa.arrays import Floats, Ints
+from bayes_gsa.arrays import Bools, Floats, Ints
 from bayes_gsa.hdmr.basis import MAX_FUNCTIONS, Basis
 from bayes_gsa.jit import kernel
 
@@ -27,7 +27,7 @@ class Terms:
 
     @classmethod
     def of(cls, terms: Sequence[Term]) -> "Terms":
-        order = max(map(len, terms), default=1)
+        order = max([1, *map(len, terms)])
         padded = [term + ((0, 0),) * (order - len(term)) for term in terms]
         pairs = np.array(padded, dtype=np.int64).reshape(len(terms), order, 2)
         return cls(pairs[..., 0], pairs[..., 1])
@@ -68,6 +68,14 @@ class Terms:
     def orders(self) -> Ints:
         """(t,) the number of inputs in each term."""
         return np.count_nonzero(self.functions, axis=1)
+
+    def labels(self, names: Sequence[str]) -> list[str]:
+        """Each term as text, such as 'P1(x1) P2(x3)'."""
+        return [" ".join(f"P{p}({names[j]})" for j, p in term) for term in self.listed()]
+
+    def knotted(self, basis: Basis) -> Bools:
+        """(t, order) which factors are steps or kinks."""
+        return self.functions >= basis.orthonormal[self.inputs]
 
     def incidence(self, d: int) -> Floats:
         """(t, d): 1 where a term involves an input."""

@@ -1,0 +1,41 @@
+"""How much a regression leaves unexplained, and which inputs that may involve."""
+
+import numpy as np
+
+from bayes_gsa.arrays import Floats
+from bayes_gsa.fit import Models, Problem
+
+CHUNK = 65_536
+
+
+def residual_variances(
+    problem: Problem, models: Models, means: Floats, rng: np.random.Generator
+) -> Floats:
+    """E[(y - E[y | x])^2] (models,), from the models' means (models, n) at the pointwise runs.
+
+    A posterior draw misses the runs by as much as the truth would, so no run need be held out.
+    Each draw weights the runs by a Bayesian bootstrap, since a few may hold most of the misfit.
+    """
+    runs, chosen = problem.runs, problem.pointwise_runs
+    squares = (runs.y[chosen] - means) ** 2
+    weights = rng.standard_exponential(squares.shape) * runs.counts[chosen]
+    weights[0] = runs.counts[chosen]
+    variances = np.vecdot(squares, weights) / weights.sum(axis=1)
+    if len(chosen) == len(runs.y):
+        return variances
+    # The other runs may hold what the subset does not, so the central model is held to them all.
+    central, starts = models.take(np.arange(1)), range(0, len(runs.y), CHUNK)
+    fitted = np.concatenate([central.mean(runs.x[i : i + CHUNK])[0] for i in starts])
+    overall = np.average((runs.y - fitted) ** 2, weights=runs.counts)
+    return variances * overall / max(variances[0], np.finfo(float).tiny)
+
+
+def involvement_of(shares: Floats) -> Floats:
+    """The chances q (..., d) under which input j is in this share of all non-empty pieces.
+
+    That is q_j / Z = share_j with Z = 1 - prod(1 - q), which is solved for Z by iteration.
+    """
+    some = np.ones((*shares.shape[:-1], 1))
+    for _ in range(20):
+        some = np.maximum(1 - np.prod(1 - some * shares, axis=-1, keepdims=True), 1e-3)
+    return some * shares
