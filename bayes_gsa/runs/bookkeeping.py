@@ -1,6 +1,7 @@
 """Columns that describe the campaign and not the model: run numbers, labels and failure flags."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -11,17 +12,24 @@ from bayes_gsa.runs.limits import MIN_RUNS
 from bayes_gsa.runs.table import number_rows
 
 _RUN = (
-    "run|sim|simulation|sample|case|trial|eval|evaluation|iter|iteration|experiment|exp|scenario"
-    "|realization|realisation|real|member|ens|ensemble|replicate|replication|rep|draw|job|task"
-    "|row|line|record|obs|observation|point|design|test|set|seq|serial|model|policy|seed|lauf"
+    "run|sim|simulation|sample|case|trial|eval|evaluation|iter|iteration|experiment|scenario|job"
+    "|realization|realisation|member|ensemble|replicate|replication|draw|task|row|record|seed"
+    "|obs|observation|model|policy|design|lauf"
 )
-_NUMBER = "id|no|nr|num|number|index|idx|count|counter|name|label|uuid|#|n°|nº"
+# Alone, these may name a quantity.
+_RUN_WITH_NUMBER = "exp|real|ens|rep|line|point|test|set|seq|serial"
+_NUMBER = "id|no|nr|num|number|index|idx|counter|name|label|uuid|#|n°|nº"
 _RUN_NAME = re.compile(
-    rf"((model|input|ensemble|parameter|param|random|mc|lhs|i) ?)?({_RUN}) ?({_NUMBER})?"
-    rf"|{_NUMBER}|i|.* id|level 0"
+    rf"((model|input|ensemble|parameter|param|random|mc|lhs|i) ?)?({_RUN}) ?({_NUMBER}|i)?"
+    rf"|(({_RUN_WITH_NUMBER}) ?)?({_NUMBER})|.* id|level 0"
 )
 _COUNTER_NAME = re.compile(rf"|unnamed \d+|(run|eval) ?({_NUMBER})?|index")
 _CLOCK_NAME = re.compile(r"time ?stamp|date ?time|(created|started|finished)( at)?")
+_REMARKS_NAME = re.compile(r"(remark|comment|note|description|message)s?")
+_SCORE_NAME = re.compile(
+    r"\b(log|ln|n|m)?(nse|kge|rmse|mse|mae|mape|pbias|rsr|sse|wsse|aic|bic|auc)(log|prime|np|\d+)?\b"
+    r"|^(obj(ective)?( function)?|log ?lik(elihood)?)$"
+)
 _CAMPAIGN_NAMES = ("model", "policy", "scenario", "interface")
 
 _FAILED_NAME = re.compile(
@@ -34,6 +42,7 @@ _GOOD_STATUS = re.compile(r"ok|success(ful)?|succeeded|completed?|done|finished|
 _YES_NO = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A name as lower-case words: ``%evalID`` and ``Eval_id`` both give ``eval id``."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
@@ -43,6 +52,15 @@ def plain(name: str) -> str:
 def is_run_name(name: str) -> bool:
     words = plain(name)
     return bool(_RUN_NAME.fullmatch(words) or _COUNTER_NAME.fullmatch(words))
+
+
+def is_remarks_name(name: str) -> bool:
+    return _REMARKS_NAME.fullmatch(plain(name)) is not None
+
+
+def is_score_name(name: str) -> bool:
+    """Whether the name is that of a well-known measure of fit, such as NSE or RMSE."""
+    return _SCORE_NAME.search(plain(name)) is not None
 
 
 def is_flag_name(name: str) -> bool:
@@ -80,7 +98,7 @@ def bookkeeping_role(name: str, column: Coded, x: Floats, position: int) -> str 
     words = plain(name)
     if not (column.levels or is_run_name(name) or words in _CAMPAIGN_NAMES):
         return "time stamp" if _CLOCK_NAME.fullmatch(words) else None
-    if column.levels and filled.mean() < 0.5:
+    if column.levels and (filled.mean() < 0.5 or is_remarks_name(name)):
         return "remarks"
     distinct = len(pd.unique(column.values[filled]))
     if distinct == 1:
@@ -90,7 +108,9 @@ def bookkeeping_role(name: str, column: Coded, x: Floats, position: int) -> str 
     role = "run label" if column.levels else "run number"
     if distinct == filled.sum() or (_COUNTER_NAME.fullmatch(words) and distinct > 50):
         return role
-    return role if _identifies_runs(x[filled], position, distinct) else None
+    # Text with an ordinary name may be a category that fixes other inputs, such as a material.
+    whole_row = is_run_name(name) or number_rows(x[filled]).max() + 1 == distinct
+    return role if whole_row and _identifies_runs(x[filled], position, distinct) else None
 
 
 def counts_the_rows(values: Floats) -> bool:

@@ -64,8 +64,9 @@ def wild_values(y: Floats) -> Bools:
     """The few values of y (n,) that lie absurdly far beyond all the others.
 
     In a tail with index g, the log ratio of successive distances from the median is at most
-    exponential with mean g. A jump counts if it is a thousandfold (more, for several values) and
-    over 12 g, with g from Hill's estimator on the values before it. So real tails stay.
+    exponential with mean g. A jump counts if it is a thousandfold (more, for several values or
+    few runs) and
+    over 12 g or a millionfold, with g from Hill's estimator. So real tails stay.
     """
     distance = np.abs(y - np.median(y))
     if distance.max() <= 1e3 * np.median(distance):
@@ -78,8 +79,8 @@ def wild_values(y: Floats) -> Bools:
         tail = logs[k + 1 : k + 21]
         # Near the median, distances say nothing about the tail.
         tail = tail[: max(4, len(far) // 3)]
-        absurd = k == 0 or jumps[k] > np.log(1e5)
-        if absurd and len(tail) >= 4 and jumps[k] > 12 * np.mean(tail - tail[-1]):
+        absurd = jumps[k] > np.log(np.clip(1e6 / len(y), 1e3, 1e4) if k == 0 else 1e5)
+        if absurd and len(tail) >= 4 and jumps[k] > min(12 * np.mean(tail - tail[-1]), np.log(1e6)):
             return distance >= far[k]
     return np.zeros(len(y), dtype=bool)
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,18 +19,36 @@ SOURCE = "bayes_gsa.source"
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    """What a file held beside x and y. It travels in ``x.attrs[SOURCE]``."""
+class Source(dict):
+    """What a file held beside x and y. It travels in ``x.attrs[SOURCE]``.
+
+    It is an empty dict too, because pandas writes attrs as JSON when it saves a frame.
+    """
 
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     other_columns: pd.DataFrame | None = None
     named_inputs: tuple[str, ...] = ()
     """Columns that were asked for by name, and so are no bookkeeping."""
+    from_file: bool = True
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
 
     def __deepcopy__(self, memo: dict) -> Self:
         # pandas copies attrs at every operation.
         return self
+
+
+def source_of(x: pd.DataFrame) -> Source:
+    """The source of x. Its other columns count only while x keeps the file's row labels."""
+    source = x.attrs.get(SOURCE)
+    if not isinstance(source, Source):
+        return Source(from_file=False)
+    others = source.other_columns
+    if others is None or others.index.name == x.index.name:
+        return source
+    return replace(source, other_columns=None)
 
 
 def input_frame(x: Any, names: Sequence[str] | None = None) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from typing import Any
 
 import pandas as pd
 
@@ -12,8 +13,8 @@ from bayes_gsa.errors import InputError
 type Names = str | Iterable[str]
 
 
-def as_list(names: Names | None) -> list[str]:
-    """One name, or several, as a list."""
+def as_list(names: Any) -> list[str]:
+    """Nothing, one name or several, as a list of text."""
     if names is None:
         return []
     several = isinstance(names, Iterable) and not isinstance(names, str)

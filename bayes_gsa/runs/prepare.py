@@ -14,7 +14,7 @@ from bayes_gsa.runs import bookkeeping, outputs
 from bayes_gsa.runs.cells import Coded, code, parse_numbers
 from bayes_gsa.runs.columns import classify, encode
 from bayes_gsa.runs.distinct import evidence, runs_of
-from bayes_gsa.runs.frames import SOURCE, Source, as_numbers, input_frame, output_frame
+from bayes_gsa.runs.frames import Source, as_numbers, input_frame, output_frame, source_of
 from bayes_gsa.runs.limits import MIN_RUNS
 from bayes_gsa.runs.names import Names, as_list, counted, joined, listed, row_name
 from bayes_gsa.runs.outputs import Remarks
@@ -53,24 +53,26 @@ def prepare(
         raise InputError(f"Unknown scale {scale!r}; choose 'log' or 'rank'.")
     frame = input_frame(x, names)
     results, described = output_frame(y, frame)
-    _require_runs(len(frame), "The table has")
-    source = frame.attrs.get(SOURCE, Source())
+    _require_runs(len(frame), "run")
+    source = source_of(frame)
     remarks = Remarks(list(source.notes), list(source.doubts))
-    words = as_list(missing)  # type: ignore[arg-type]
-    codes = [float(c) for c in parse_numbers(pd.Index(words)) if np.isfinite(c)] if words else []
+    words = as_list(missing)
+    keep = {*keep, *source.named_inputs}
 
-    flags = _flags(frame, {*keep, *source.named_inputs}) | _flags(results, ())
-    if results.columns.isin(list(flags)).all():
-        flags = {name: failed for name, failed in flags.items() if name not in results}
-    described = described.drop(list(flags), errors="ignore")
+    flags = _flags(frame, keep)
+    if not source.from_file:
+        _check_roles(frame, results, remarks)
+        beside = _flags(results, ())
+        if len(beside) < results.shape[1]:
+            flags |= beside
+            described = described.drop(list(beside))
     labels = list(described.index)
-    values = _outputs(results[labels], flags, words, codes, remarks)
-    inputs = _inputs(frame, flags, {*keep, *source.named_inputs}, words, remarks)
-    _refuse_outputs_among_inputs(frame, results)
+    values = _outputs(results[labels], flags, words, remarks)
+    inputs = _inputs(frame, flags, keep, words, remarks)
 
     chosen = _meeting(as_list(where), frame, source, values, labels, words, remarks)
     rows = chosen & _complete(inputs, values, frame.index, remarks)
-    _require_runs(int(rows.sum()), "That leaves")
+    _require_runs(int(rows.sum()), "complete run", remarks.notes)
     points, index = inputs.values, frame.index
     if not rows.all():
         points, values, index = np.asfortranarray(points[rows]), values[rows], index[rows]
@@ -90,11 +92,12 @@ def prepare(
     return replace(table, notes=notes, doubts=doubts, selective_failures=selective)
 
 
-def _require_runs(count: int, subject: str, noun: str = "run") -> None:
+def _require_runs(count: int, noun: str, notes: Sequence[str] = ()) -> None:
     if count < MIN_RUNS:
+        losses = "".join(f" {note}" for note in notes if note.startswith("Left out"))
         raise InputError(
-            f"Too few runs. {subject} {counted(count, noun)}, and an analysis needs at least "
-            f"{MIN_RUNS}; add more runs."
+            f"Too few runs: the table has {counted(count, noun)}, and an analysis needs at least "
+            f"{MIN_RUNS}.{losses} Add more runs."
         )
 
 
@@ -112,7 +115,6 @@ def _outputs(
     results: pd.DataFrame,
     flags: dict[str, Bools],
     words: list[str],
-    codes: list[float],
     remarks: Remarks,
 ) -> Floats:
     """The outputs (n, m), NaN where a run failed."""
@@ -124,6 +126,7 @@ def _outputs(
     causes = [f"flagged in {listed(flags)}"] if failed.any() else []
     if not np.isfinite(y[~failed] if failed.any() else y).all():
         causes.append("no finite output")
+    codes = parse_numbers(pd.Index(words)).tolist() if words else []
     found = outputs.blank_failures(y, codes)
     if found:
         causes.append(f"failure code {joined([f'{value:.10g}' for value in found])}")
@@ -162,10 +165,17 @@ def _inputs(
     return _Inputs(x, [names[j] for j in kept], [levels[j] for j in kept])
 
 
-def _refuse_outputs_among_inputs(frame: pd.DataFrame, results: pd.DataFrame) -> None:
+def _check_roles(frame: pd.DataFrame, results: pd.DataFrame, remarks: Remarks) -> None:
+    """Object to outputs among the inputs."""
     for name in frame.columns.intersection(results.columns):
         if frame[name].equals(results[name]) and not bookkeeping.is_flag_name(name):
             raise InputError(f"{name!r} is both an input and an output; drop it from one of them.")
+    scores = list(filter(bookkeeping.is_score_name, frame.columns.tolist()))
+    if scores:
+        remarks.doubts.append(
+            f"Taken as inputs, though named like scores: {listed(scores)}. If they are other "
+            "outputs, drop them from x."
+        )
 
 
 def _complete(inputs: _Inputs, y: Floats, index: pd.Index, remarks: Remarks) -> Bools:
@@ -246,7 +256,7 @@ def _note_outputs(table: Table, remarks: Remarks) -> None:
     labels = table.outputs.index
     successes = (~np.isnan(table.y)).sum(axis=0)
     usable = np.array([len(evidence(table, j)[0]) for j in range(len(labels))])
-    _require_runs(int(usable.max()), "The table has", "distinct, successful run")
+    _require_runs(int(usable.max()), "distinct, successful run", remarks.notes)
     scarce = usable < MIN_RUNS
     table.y[:, scarce] = np.nan
     if scarce.any():

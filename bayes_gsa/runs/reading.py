@@ -13,7 +13,7 @@ import pandas as pd
 from bayes_gsa.errors import InputError
 from bayes_gsa.runs.files import binary, conventions
 from bayes_gsa.runs.files.conventions import Layout
-from bayes_gsa.runs.files.other_outputs import other_outputs
+from bayes_gsa.runs.files.other_outputs import likelier_output, other_outputs
 from bayes_gsa.runs.files.sheet import Sheet
 from bayes_gsa.runs.files.text import read_text
 from bayes_gsa.runs.files.workbook import read_workbook
@@ -71,7 +71,8 @@ def read_runs(
         first, second = _stacked([first, *second]), []
     layout = conventions.two_files(first, *second) if second else conventions.one_file(first)
     fields = (second[0] if second else first).fields
-    frame, notes = layout.frame, [note for part in (first, *second) for note in part.notes]
+    frame = layout.frame.rename_axis(layout.frame.index.name or "row")
+    notes = [note for part in (first, *second) for note in part.notes]
 
     names = [*frame.columns, *fields]
     ignored = set(matching(ignore, names, "to ignore"))
@@ -94,6 +95,8 @@ def read_runs(
             f"{first.path} has no column left for the inputs. Pass the file of inputs first and "
             "the file of outputs second, or name the inputs with x= (-x)."
         )
+    if not as_list(y) and not asked and layout.default is None and layout.tool is None:
+        doubts += likelier_output(frame, inputs, outputs[0])
     columns = inputs + [name for name in flags if name not in taken and name not in inputs]
     points = frame[columns]
     rest = frame.drop(columns=[*columns, *outputs], errors="ignore")
@@ -172,11 +175,11 @@ def _stacked(sheets: list[Sheet]) -> Sheet:
 def _default_outputs(
     layout: Layout, sheet: Sheet, ignored: set[str], inputs: set[str]
 ) -> list[str]:
-    outputs = [name for name in layout.default if name not in ignored | inputs]
-    if not outputs and layout.outputs is None and layout.tool != "OSTRICH":
-        outputs = conventions.last_output(
-            layout.frame.drop(columns=[*ignored, *inputs], errors="ignore")
-        )
+    taken = ignored | inputs
+    if layout.default is None:
+        outputs = conventions.last_output(layout.frame.drop(columns=list(taken), errors="ignore"))
+    else:
+        outputs = [name for name in layout.default if name not in taken]
     if not outputs:
         raise InputError(
             f"Cannot tell which column of {sheet.path} is the output; name it with y= (-y). The "

@@ -91,7 +91,12 @@ def read_ema(path: Path) -> Sheet:
                 values = np.load(member(file), allow_pickle=False)
             else:
                 header = 0 if kind == "TimeSeriesOutcome" else None
-                values = pd.read_csv(member(file), header=header, skip_blank_lines=False).to_numpy()
+                names = [name] if file.endswith(".cls") else None
+                # A blank line is a failed run.
+                cells = pd.read_csv(
+                    member(file), header=header, names=names, skip_blank_lines=False
+                )
+                values = cells.to_numpy()
             if values.shape[1:] in ((), (1,)):
                 frame[name] = values.ravel()
             else:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_gsa.errors import InputError
-from bayes_gsa.runs.bookkeeping import flagged_failures, is_flag_name, is_run_name
+from bayes_gsa.runs.bookkeeping import flagged_failures, is_flag_name, is_remarks_name, is_run_name
 from bayes_gsa.runs.cells import code
 from bayes_gsa.runs.files.numerals import is_numeral
 from bayes_gsa.runs.files.sheet import Sheet
@@ -21,8 +21,8 @@ class Layout:
     """All columns of the runs, with what the format says about them."""
 
     frame: pd.DataFrame
-    default: list[str]
-    """The outputs if none is asked for."""
+    default: list[str] | None = None
+    """The outputs if none is asked for, where that is not the last column."""
     outputs: list[str] | None = None
     """Every column that is no input, where the format tells."""
     bookkeeping: list[str] = field(default_factory=list)
@@ -52,13 +52,20 @@ def one_file(sheet: Sheet) -> Layout:
         return Layout(frame, default, None, ["Run"], "OSTRICH", outputs_adjoin=True)
     if names[0] in ("eval_id", "interface"):
         bookkeeping = _present(["eval_id", "interface"], names)
-        return Layout(frame, names[-1:], None, bookkeeping, "Dakota", outputs_adjoin=True)
-    return Layout(frame, last_output(frame))
+        return Layout(frame, None, None, bookkeeping, "Dakota", outputs_adjoin=True)
+    return Layout(frame)
 
 
 def last_output(frame: pd.DataFrame) -> list[str]:
     """The last column that holds results, if any does."""
-    return next(([name] for name in frame.columns[::-1] if _may_be_output(frame[name])), [])
+    for name in frame.columns[::-1]:
+        if _may_be_output(frame[name]):
+            return [name]
+        if frame[name].isna().all() and not is_remarks_name(name) and not is_run_name(name):
+            raise InputError(
+                f"The last column, {name!r}, is empty. Fill it, or name the output with y= (-y)."
+            )
+    return []
 
 
 def two_files(first: Sheet, second: Sheet) -> Layout:
@@ -117,7 +124,12 @@ def _is_key(cells: pd.Series) -> bool:
 def _may_be_output(cells: pd.Series) -> bool:
     """Whether a column holds results, and not labels, remarks or flags."""
     known = cells.dropna()
-    if known.empty or cells.dtype.kind in "mM" or is_flag(cells):
+    if (
+        known.empty
+        or cells.dtype.kind in "mM"
+        or is_flag(cells)
+        or is_remarks_name(str(cells.name))
+    ):
         return False
     if is_run_name(str(cells.name)) and (known.dtype.kind != "f" or (known % 1 == 0).all()):
         return False
@@ -150,9 +162,11 @@ def _joined_rows(first: Sheet, second: Sheet, own: pd.Series, wanted: pd.Series)
 def _with_blank_lines(
     y: pd.DataFrame, x: pd.DataFrame, first: Sheet, second: Sheet
 ) -> pd.DataFrame:
-    """In a file of outputs, a blank line may be a failed run."""
-    if y.index[-1] - y.index[0] + 1 == len(x):
-        return y.reindex(pd.RangeIndex(y.index[0], y.index[-1] + 1, name=y.index.name))
+    """In a file of outputs, a line that is blank or all NaN may be a failed run."""
+    if second.lines:
+        for lines in second.lines, range(second.lines.start, y.index[-1] + 1):
+            if len(lines) == len(x):
+                return y.reindex(pd.Index(lines, name=y.index.name))
     raise InputError(
         f"{first.path} has {len(x):,} runs and {second.path} has {len(y):,}. They are matched by "
         "row, so write nan for each failed run, or give both files a column named 'run'."

@@ -8,14 +8,11 @@ import pandas as pd
 
 from bayes_gsa.arrays import Floats
 from bayes_gsa.errors import InputError
-from bayes_gsa.runs.bookkeeping import is_run_name, plain
+from bayes_gsa.runs.bookkeeping import is_run_name, is_score_name, plain
 from bayes_gsa.runs.files.conventions import Layout
 from bayes_gsa.runs.names import listed
+from bayes_gsa.runs.outputs import blank_failures
 
-_SCORE = re.compile(
-    r"\b(log|ln|n|m)?(nse|kge|rmse|mse|mae|mape|pbias|rsr|sse|wsse|aic|bic|auc)(log|prime|np|\d+)?\b"
-    r"|^(obj(ective)?( function)?|log ?lik(elihood)?)$"
-)
 _OUTPUT = re.compile(r"(output|response) ?\d*")
 # These name a score only beside another one: r2 may be a radius.
 _MAYBE_SCORE = re.compile(r"r2|r squared|bias|loss|accuracy|score|likelihood")
@@ -30,15 +27,7 @@ def other_outputs(
     """The supposed inputs that are outputs, and doubts that name them and any other suspects."""
     frame, order = layout.frame, list(layout.frame.columns)
     found = _by_name(inputs, chosen)
-    numeric = [
-        name
-        for name in inputs
-        if name not in found and frame[name].dtype.kind in "iuf" and not is_run_name(name)
-    ]
-    sample = frame[numeric].iloc[:: -(-len(frame) // _MAX_RUNS)].astype(float)
-    sample = sample.loc[:, sample.notna().mean() > 0.5]
-    sample = sample[(np.isfinite(sample) & (sample != -9999)).all(axis=1)]
-    sample = sample.loc[:, sample.max() > sample.min()]
+    sample = _sample(frame[[name for name in inputs if name not in found]])
     first = min((order.index(name) for name in chosen if name in order), default=len(order))
     before = [name for name in sample.columns if order.index(name) < first]
     after = [name for name in sample.columns if order.index(name) > first]
@@ -84,16 +73,42 @@ def other_outputs(
     return found, doubts
 
 
+def likelier_output(frame: pd.DataFrame, inputs: Sequence[str], last: str) -> list[str]:
+    """A doubt, if the first column looks more like the output than the last one does."""
+    sample = _sample(frame[[*inputs, last]])
+    if last not in sample or sample.shape[1] < 3:
+        return []
+    first, *middle, _ = sample.columns
+    share, simple = _explained(sample, first, [*middle, last])
+    if share < 0.9 or simple or 1 - share > (1 - _explained(sample, last, [first, *middle])[0]) / 5:
+        return []
+    return [
+        f"The output is taken to be {last!r}, but the other columns determine {first!r} far "
+        "better. If that is the output, name it with y= (-y)."
+    ]
+
+
+def _sample(frame: pd.DataFrame) -> pd.DataFrame:
+    """Some complete rows of the columns that hold varying measurements."""
+    sample = frame.iloc[:: -(-len(frame) // _MAX_RUNS)].select_dtypes("number").astype(float)
+    sample = sample[[name for name in sample.columns if not is_run_name(name)]]
+    values = sample.to_numpy(copy=True)
+    blank_failures(values)
+    sample = pd.DataFrame(values, columns=sample.columns)
+    sample = sample.loc[:, sample.notna().mean() > 0.5].dropna()
+    return sample.loc[:, sample.max() > sample.min()]
+
+
 def _by_name(inputs: Sequence[str], chosen: Sequence[str]) -> list[str]:
     """Well-known scores, and the rest of a numbered series such as flow_1, flow_2, ..."""
-    scored = any(_SCORE.search(plain(name)) for name in [*inputs, *chosen])
+    scored = any(is_score_name(name) for name in [*inputs, *chosen])
     stems = {re.sub(r"\d+", "0", name) for name in chosen if re.search(r"\d", name)}
     series = [name for name in inputs if re.sub(r"\d+", "0", name) in stems]
     others = [name for name in inputs if name not in series and not is_run_name(name)]
     return [
         name
         for name in inputs
-        if _SCORE.search(plain(name))
+        if is_score_name(name)
         or _OUTPUT.fullmatch(plain(name))
         or (scored and _MAYBE_SCORE.fullmatch(plain(name)))
         or (name in series and len(others) > 1)

@@ -35,6 +35,8 @@ class Sheet:
     """Outputs with further dimensions, as DataArrays whose first dimension is ``run``."""
     outputs: list[str] | None = None
     """The outputs, where the file marks them."""
+    lines: range = range(0)
+    """The lines below the header of a text file, blank ones included."""
 
 
 def find_header(rows: Sequence[Row], path: Path) -> tuple[int | None, int]:
@@ -55,16 +57,20 @@ def find_header(rows: Sequence[Row], path: Path) -> tuple[int | None, int]:
         words = [c for c in cells if not is_numeral(c) and not re.fullmatch(NO_NUMBER, c)]
         return [cell for cell in cells if is_numeral(cell)], words
 
-    def is_run(k: int) -> bool:
+    def is_text(k: int) -> bool:
         numbers, words = tally(k)
-        if rows[k][0].startswith("#") or len(numbers) <= max(len(words), (len(numeric) - 1) // 2):
-            return False
-        return not _are_labels(numbers, words, [body[-1][j] for j in numeric if j < len(body[-1])])
+        last_run = [body[-1][j] for j in numeric if j < len(body[-1])]
+        return len(words) >= max(len(numbers), 1) or _are_labels(numbers, words, last_run)
+
+    def is_run(k: int) -> bool:
+        enough = len(tally(k)[0]) > (len(numeric) - 1) // 2
+        return enough and not is_text(k) and not rows[k][0].startswith("# ")
 
     first = next((k for k in filled if is_run(k)), filled[-1] + 1)
-    above = [k for k in filled if k < first and 2 * sum(map(bool, rows[k])) > len(numeric)]
+    wide = [k for k in filled if k < first and 2 * sum(map(bool, rows[k])) > len(numeric)]
+    above = [k for k in wide if is_text(k)]
     if not above:
-        return None, next((k for k in filled if not tally(k)[1]), first)
+        return None, next((k for k in wide if rows[k][0] != "#"), first)
 
     def merit(k: int) -> tuple:
         numbers, words = tally(k)

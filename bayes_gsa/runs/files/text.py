@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -32,10 +33,10 @@ def read_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[str]:
 
 
 def read_text(path: Path, decimal: str | None, encoding: str) -> Sheet:
-    lines = list(itertools.islice(read_lines(path, encoding), HEAD_ROWS))
+    lines = list(itertools.islice(_records(path, encoding), HEAD_ROWS))
     if any("\0" in line for line in lines):
         raise _undecodable(path, encoding)
-    separator = _separator(lines)
+    separator = _separator(lines, decimal, path)
     rows = [_split(line, separator) for line in lines]
     at, start = find_header(rows, path)
     if start >= len(rows):
@@ -48,9 +49,11 @@ def read_text(path: Path, decimal: str | None, encoding: str) -> Sheet:
 
     cells = itertools.chain.from_iterable(rows[start:])
     decimal = decimal or decimal_mark(cells, path, "," if separator == ";" else None)
-    body = _body(path, separator, decimal, encoding, start, width)
+    body, total = _body(path, separator, decimal, encoding, start, width)
     skipped = sum(any(row) for k, row in enumerate(rows[:start]) if k != at)
     sheet = tidy(path, body, header, skipped)
+    above = max((k + 1 for k, row in enumerate(rows[:start]) if any(row)), default=0)
+    sheet.lines = range(above + 1, total + 1)
     if separator == _SPACES:
         _require_full_rows(sheet, width, encoding)
     sheet.frame = plain_numbers(sheet.frame, decimal)
@@ -67,27 +70,36 @@ def _split(line: str, separator: str) -> Row:
     return [cell.strip() for cell in cells]
 
 
-def _separator(lines: Sequence[str]) -> str:
+def _separator(lines: Sequence[str], decimal: str | None, path: Path) -> str:
     """The separator that gives the most regular rows of numbers."""
-    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if line.strip()] or [""]
     sample = lines[len(lines) // 2 :][:20]
 
-    def merit(separator: str) -> tuple[bool, float, int]:
+    def merit(separator: str) -> tuple[bool, float, bool]:
         rows = [_split(line, separator) for line in sample]
         cells = [cell for row in rows for cell in row if cell]
-        width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
-        # One name above 1,5 and 2,25 heads one column with decimal commas.
-        headed = len(_split(lines[0], separator)) == width if lines else False
-        split = width > 1 and (headed or (separator, width) != (",", 2) or " " in lines[0])
+        width = Counter(map(len, rows)).most_common(1)[0][0]
         share = sum(map(is_numeral, cells)) / max(len(cells), 1)
-        return split and share > 0, round(share, 1) if separator != _SPACES else share - 0.1, headed
+        # Spaces also occur inside cells, so they must do clearly better.
+        score = share - 0.1 if separator == _SPACES else round(share, 1)
+        return width > 1 and share > 0, score, len(_split(lines[0], separator)) == width
 
-    return max(_SEPARATORS, key=merit)
+    best = max(_SEPARATORS, key=merit)
+    if best != "," or not all(re.fullmatch(r"-?\d+(,\d+)?", line.strip()) for line in sample):
+        return best
+    # Lines such as 3,14 hold one number or two, and only a header can tell.
+    if decimal is None and is_numeral(lines[0].strip()):
+        raise InputError(
+            f"In {path}, {lines[0]!r} may be one number or two. Give the decimal mark with "
+            "decimal= (--decimal)."
+        )
+    return "," if decimal == "." or (decimal is None and "," in lines[0]) else "\t"
 
 
-def _header(line: str, separator: str, width: int, place: str) -> Row:
+def _header(line: str, separator: str, width: int, place: str) -> Row | None:
     names = _split(line, separator)
-    if line.lstrip()[:1] in ("#", "%") and (names[0][1:] or len(names) > width):
+    commented = line.lstrip()[:1] in ("#", "%") and (len(names[0]) > 1 or len(names) != width)
+    if commented:
         line = line.lstrip("#% ")
         names = _split(line, separator)
     if separator == _SPACES and len(names) > width:
@@ -95,38 +107,51 @@ def _header(line: str, separator: str, width: int, place: str) -> Row:
     if len(names) == width - 1 and line.startswith('"'):
         # R leaves out the name above its row names.
         return ["", *names]
-    if separator == _SPACES and len(names) != width:
-        raise InputError(
-            f"{place}: the header does not have one name for each of the {width} columns. Put "
-            "names that hold spaces in quotes, or remove the line if it is no header."
-        )
-    return names
+    if separator != _SPACES or len(names) == width:
+        return names
+    if commented:
+        return None
+    raise InputError(
+        f"{place}: the header does not have one name for each of the {width} columns. Put "
+        "names that hold spaces in quotes, or start the line with '# ' if it is no header."
+    )
+
+
+def _records(path: Path, encoding: str) -> Iterator[str]:
+    """The lines, joined where a quoted cell holds a line break."""
+    lines = read_lines(path, encoding)
+    for line in lines:
+        if line.count('"') % 2 and re.search(r'(^|[,;|\t]) *"([^"]|"")*$', line):
+            for more in lines:
+                line += f" {more}"
+                if more.count('"') % 2:
+                    break
+        yield line
 
 
 def _body(
     path: Path, separator: str, decimal: str, encoding: str, start: int, width: int
-) -> pd.DataFrame:
-    """Every line from ``start`` on, indexed by its number."""
-    lines = enumerate(read_lines(path, encoding))
+) -> tuple[pd.DataFrame, int]:
+    """The lines from ``start`` on, indexed by their numbers, and the number of the last line."""
+    lines = enumerate(_records(path, encoding))
     skip = {
         k for k, line in lines if k < start or line.startswith(("# ", "##")) or not line.strip()
     }
     try:
         # One spare column takes a trailing separator, and shows a row that is too long.
-        body = pd.read_csv(
-            path,
-            sep=r"\s+" if separator == _SPACES else separator,
-            names=range(width + 1),
-            skiprows=skip,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            decimal=decimal if decimal != separator else ".",
-            encoding=encoding,
-            keep_default_na=False,
-            na_values=_EMPTY,
-            float_precision="round_trip",
-            low_memory=False,
-        )
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            body = pd.read_csv(
+                path,
+                sep=r"\s+" if separator == _SPACES else separator,
+                names=range(width + 1),
+                skiprows=skip,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                decimal=decimal if decimal != separator else ".",
+                encoding=encoding,
+                keep_default_na=False,
+                na_values=_EMPTY,
+            )
     except pd.errors.ParserError as error:
         line = re.search(r"line (\d+), saw", str(error))
         if line:
@@ -138,7 +163,7 @@ def _body(
     spare = body.pop(width).notna().to_numpy()
     if shifted or spare.any():
         raise _too_long(path, body.index[0 if shifted else spare.argmax()], width)
-    return body
+    return body, len(body) + len(skip)
 
 
 def _require_full_rows(sheet: Sheet, width: int, encoding: str) -> None:
@@ -146,7 +171,7 @@ def _require_full_rows(sheet: Sheet, width: int, encoding: str) -> None:
     suspects = set(sheet.frame.index[sheet.frame.iloc[:, -1].isna()])
     if not suspects:
         return
-    for number, line in enumerate(read_lines(sheet.path, encoding), start=1):
+    for number, line in enumerate(_records(sheet.path, encoding), start=1):
         if number in suspects and len(_split(line, _SPACES)) < width:
             raise InputError(
                 f"{sheet.path}, line {number}: there are fewer than {width} values. Write nan for "
