@@ -21,43 +21,42 @@ _MAX_INPUTS_PAIRED = 200
 
 def crash_codes(values: Floats) -> list[float]:
     """The conventional failure codes, such as -9999 or 1e30, that stand apart in values (n,)."""
+    values = values[np.isfinite(values)]
     size = np.abs(values)
-    if not (size >= _CODES[0]).any():
-        return []
-    nearest = _CODES[np.searchsorted(_CODES, size).clip(max=len(_CODES) - 1)]
-    suspect = (nearest == size) | (size >= _HUGE)
+    suspect = _CODES[np.searchsorted(_CODES, size).clip(max=len(_CODES) - 1)] == size
+    huge = size >= _HUGE
+    # Many different huge numbers are the column's own scale.
+    if len(pd.unique(values[huge])) <= 3:
+        suspect |= huge
     if not suspect.any():
         return []
-    rest = values[~suspect & np.isfinite(values)]
-    real = np.unique(rest)
-    codes, counts = np.unique(values[suspect & np.isfinite(values)], return_counts=True)
+    codes, counts = np.unique(values[suspect], return_counts=True)
+    real = np.unique(values[~suspect])
     if len(real) == 0:
-        return [float(code) for code in codes if len(codes) == 1 and code <= -999]
-    ties = len(rest) / len(real)
-    # A column that lives among huge numbers has many of them, and a few runs cannot vouch for it.
-    if np.abs(real).max() > _HUGE / 1e6:
-        keep = counts >= 3
-        codes, counts = codes[keep], counts[keep]
+        return codes.tolist() if len(codes) == 1 and is_notorious(codes[0]) else []
+    ties = np.count_nonzero(~suspect) / len(real)
     return [
-        float(code)
-        for code, count in zip(codes, counts, strict=True)
-        if _stands_apart(float(code), count / ties, real)
+        code
+        for code, count in zip(codes.tolist(), counts, strict=True)
+        if _stands_apart(code, count / ties, real)
     ]
+
+
+def is_notorious(code: float) -> bool:
+    """Whether a code is one, like -9999, that nobody takes for a result or a setting."""
+    return -1e10 < code <= -999 and code % 10 != 0
 
 
 def _stands_apart(code: float, excess: float, real: Floats) -> bool:
     """``excess`` is how often the code occurs, relative to one of the sorted real values."""
-    notorious = code <= -999 and code % 10 != 0
-    if len(real) < 10 and not notorious and abs(code) < 1e10:
+    low, high = float(real[0]), float(real[-1])
+    gap = max(low - code, code - high)
+    if is_notorious(code):
+        return excess >= 3 or gap > max(high - low, 0.1 * abs(code))
+    # 99 and 1e6 are ordinary numbers too: a cap, one of a few levels, or the end of a long tail.
+    if len(real) < (10 if abs(code) < 1e10 else 2) or 0.9 * abs(code) < max(-low, high):
         return False
-    if notorious and excess >= 3:
-        return True
-    gap = max(float(real[0]) - code, code - float(real[-1]))
-    span = float(real[-1]) - float(real[0])
-    if gap < 0.1 * abs(code):
-        return False
-    # 99 and 999 are ordinary numbers too, and so is any value that occurs once in a long tail.
-    return gap > span * (1 if notorious or (excess >= 3 and abs(code) > 100) else 10)
+    return gap > (high - low) * (1 if excess >= 3 and abs(code) > 100 else 10)
 
 
 def wild_values(y: Floats) -> Bools:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from bayes_gsa.arrays import Floats, Ints
+from bayes_gsa.arrays import Bools, Floats, Ints
 from bayes_gsa.errors import InputError
 from bayes_gsa.runs.failures import crash_codes, failure_causes, variance_shares, wild_values
 from bayes_gsa.runs.names import counted, joined, listed, row_name
@@ -32,23 +32,24 @@ def is_constant(values: Floats) -> np.ndarray:
     return high / 2 - low / 2 <= 2 * np.finfo(float).eps * np.abs(high)
 
 
-def blank_failures(y: Floats, codes: Sequence[float] = ()) -> list[float]:
-    """Set infinities and failure codes in y (n, m) to NaN, and return the codes that occurred."""
+def blank_failures(y: Floats, codes: Sequence[float] = ()) -> dict[float, set[int]]:
+    """Set infinities and failure codes in y (n, m) to NaN, and return the rows of each code."""
     y[np.isinf(y)] = np.nan
-    found = set()
+    found: dict[float, set[int]] = {}
+
+    def blank(cells: Floats, hit: Bools, code: float) -> None:
+        if hit.any():
+            cells[hit] = np.nan
+            found.setdefault(code, set()).update(np.nonzero(hit)[0].tolist())
+
     for code in codes:
         # A code may have passed through single precision.
         single = float(np.float32(code)) if 1e-38 < abs(code) < 3e38 else code
-        hit = (y == code) | (y == single)
-        if hit.any():
-            y[hit] = np.nan
-            found.add(code)
+        blank(y, (y == code) | (y == single), code)
     for j in np.flatnonzero(np.fmax.reduce(np.abs(y)) >= 99):
-        apart = crash_codes(y[:, j])
-        if apart:
-            y[np.isin(y[:, j], apart), j] = np.nan
-            found.update(apart)
-    return sorted(found)
+        for code in crash_codes(y[:, j]):
+            blank(y[:, j], y[:, j] == code, code)
+    return found
 
 
 def note_failures(y: Floats, names: Sequence[str], causes: Sequence[str], remarks: Remarks) -> None:

@@ -14,6 +14,7 @@ from bayes_gsa.runs import bookkeeping, outputs
 from bayes_gsa.runs.cells import Coded, code, parse_numbers
 from bayes_gsa.runs.columns import classify, encode
 from bayes_gsa.runs.distinct import evidence, runs_of
+from bayes_gsa.runs.failures import crash_codes, is_notorious
 from bayes_gsa.runs.frames import Source, as_numbers, input_frame, output_frame, source_of
 from bayes_gsa.runs.limits import MIN_RUNS
 from bayes_gsa.runs.names import Names, as_list, counted, joined, listed, row_name
@@ -101,6 +102,10 @@ def _require_runs(count: int, noun: str, notes: Sequence[str] = ()) -> None:
         )
 
 
+def _codes(words: list[str]) -> list[float]:
+    return parse_numbers(pd.Index(words)).tolist() if words else []
+
+
 def _flags(frame: pd.DataFrame, keep: Collection[str]) -> dict[str, Bools]:
     """The failure flags among the columns, each with the runs that it marks."""
     marked = {
@@ -126,10 +131,20 @@ def _outputs(
     causes = [f"flagged in {listed(flags)}"] if failed.any() else []
     if not np.isfinite(y[~failed] if failed.any() else y).all():
         causes.append("no finite output")
-    codes = parse_numbers(pd.Index(words)).tolist() if words else []
+    codes = _codes(words)
     found = outputs.blank_failures(y, codes)
     if found:
         causes.append(f"failure code {joined([f'{value:.10g}' for value in found])}")
+    lone = [
+        f"{value:.10g} in {row_name(results.index, min(rows))}"
+        for value, rows in found.items()
+        if len(rows) == 1 and value not in codes
+    ]
+    if lone:
+        remarks.doubts.append(
+            f"Took a value far from all others for a failure code, and left it out: {joined(lone)}. "
+            "Check whether the model failed there."
+        )
     outputs.note_failures(y, list(results.columns), causes, remarks)
     return y
 
@@ -160,7 +175,7 @@ def _inputs(
     x[np.isinf(x)] = np.nan
     for j in np.flatnonzero(np.fmin.reduce(x) <= -999).tolist():
         # Only the notorious codes: 1e6 or 999 may well be a setting.
-        codes = [c for c in outputs.crash_codes(x[:, j]) if c <= -999 and c % 10 != 0]
+        codes = list(filter(is_notorious, crash_codes(x[:, j])))
         x[np.isin(x[:, j], codes), j] = np.nan
     return _Inputs(x, [names[j] for j in kept], [levels[j] for j in kept])
 
@@ -215,7 +230,7 @@ def _meeting(
         assert source.other_columns is not None
         values, levels = code(source.other_columns[name].reindex(frame.index), words)
         values = values.copy()
-        outputs.blank_failures(values[:, None])
+        outputs.blank_failures(values[:, None], () if levels else _codes(words))
         return Coded(values, levels)
 
     others = () if source.other_columns is None else source.other_columns.columns

@@ -29,6 +29,9 @@ def test_real_values_that_look_like_codes_are_kept(rng):
         np.minimum(rng.lognormal(13, 1, 1000), 1e6),
         rng.choice([0, 1e6], 1000),
         rng.uniform(1, 2, 1000) * 1e33,
+        rng.integers(2, size=1000) * rng.random(1000) * 1e33,
+        rng.choice([1e10, 4e10, 5e10], 1000),
+        rng.choice([0, -1e30], 1000),
         np.round(rng.lognormal(3, 1.5, 1000)),
     ):
         assert crash_codes(y.astype(float)) == []

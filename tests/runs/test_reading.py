@@ -106,6 +106,7 @@ def with_line(number, line, text=CSV):
         (with_line(1, "k,slope,k,flow"), "named 'k'"),
         ("a\tb\n" + "1,234\t5\n" * 20, "--decimal"),
         (RUNS.assign(cost=np.nan).to_csv(index=False), "'cost', is empty"),
+        (RUNS.assign(risk=["low", "high"] * 40).to_csv(index=False), "'risk', holds text"),
         ("\0\1\2", "UTF-8"),
     ],
     ids=lambda value: value[:20].strip("\0"),
@@ -277,6 +278,10 @@ def test_a_result_after_the_output_needs_a_decision(write):
 def test_constrained_inputs_stay_inputs(write):
     runs = RUNS.assign(rest=20 - RUNS.depth - RUNS.k)[[*INPUTS, "rest", "flow"]]
     assert list(read_runs(write(runs))[0]) == [*INPUTS, "rest"]
+
+
+def test_repeated_rows_do_not_make_an_input_look_like_an_output(write):
+    assert list(read_runs(write(RUNS.iloc[list(range(15)) * 50]))[0]) == INPUTS
 
 
 def test_an_output_in_first_place(write):

@@ -61,9 +61,14 @@ def last_output(frame: pd.DataFrame) -> list[str]:
     for name in frame.columns[::-1]:
         if _may_be_output(frame[name]):
             return [name]
-        if frame[name].isna().all() and not is_remarks_name(name) and not is_run_name(name):
+        cells = frame[name]
+        if is_remarks_name(name) or is_run_name(name) or (cells.notna().any() and is_flag(cells)):
+            continue
+        if cells.isna().all() or (cells.notna().all() and 1 < cells.nunique() < len(cells) / 2):
+            problem = "is empty" if cells.isna().all() else "holds text"
             raise InputError(
-                f"The last column, {name!r}, is empty. Fill it, or name the output with y= (-y)."
+                f"The last column, {name!r}, {problem}, so it cannot be the output. Name the "
+                "output with y= (-y)."
             )
     return []
 

@@ -95,7 +95,7 @@ def _sample(frame: pd.DataFrame) -> pd.DataFrame:
     values = sample.to_numpy(copy=True)
     blank_failures(values)
     sample = pd.DataFrame(values, columns=sample.columns)
-    sample = sample.loc[:, sample.notna().mean() > 0.5].dropna()
+    sample = sample.loc[:, sample.notna().mean() > 0.5].dropna().drop_duplicates()
     return sample.loc[:, sample.max() > sample.min()]
 
 

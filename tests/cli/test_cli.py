@@ -1,0 +1,158 @@
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import bayes_gsa as gsa
+from bayes_gsa.cli import app
+
+EXAMPLE = Path(__file__).parents[2] / "docs/examples/heated_room.csv"
+MAIN = "from bayes_gsa.cli import main; main()"
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def table_from(done):
+    assert done.exit_code == 0, done.stderr
+    return pd.read_csv(io.StringIO(done.stdout), index_col=[0, 1])
+
+
+@pytest.fixture
+def runs():
+    frame = pd.DataFrame(np.random.default_rng(0).random((100, 3)), columns=["a", "b", "c"])
+    return frame.assign(flow=frame.a + 2 * frame.b)
+
+
+@pytest.fixture
+def path(tmp_path, runs, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runs.to_csv("runs.csv", index=False)
+    return Path("runs.csv")
+
+
+def test_the_example_is_ranked_and_notes_go_to_standard_error():
+    done = run("analyze", EXAMPLE)
+    assert done.exit_code == 0
+    assert done.stdout.index("outdoor_C") < done.stdout.index("wall_absorptance")
+    assert "Note:" not in done.stdout
+    assert done.stderr.count("'run' (run number)") == 1
+
+
+def test_csv_is_the_summary_of_the_library_with_a_fixed_seed(path):
+    printed = table_from(run("analyze", path, "--format", "csv", "--ci-prob", 0.5, "--jobs", 1))
+    pd.testing.assert_frame_equal(printed, gsa.analyze(*gsa.read_runs(path), rng=0).summary(0.5))
+
+
+def test_options_reach_the_analysis(path, runs):
+    runs.assign(flow=np.exp(runs.flow).where(runs.index > 3, -1), d=runs.c**2).to_csv(path)
+    Path("problem.txt").write_text("a 0 1\nb 0 1\n")
+    options = "-y flow --ignore d --missing -1 --scale log --group bc=b,c --problem problem.txt"
+    extras = "--shapley", "--second-order", "--where", "d < 2", "--format", "csv"
+    table = table_from(run("analyze", path, *options.split(), *extras)).loc["flow"]
+    assert list(table.index) == ["a", "bc"]
+    np.testing.assert_allclose(table[["S1", "Shapley"]].T, [[0.2, 0.8]] * 2, atol=0.02)
+    assert table.loc["a", "S2[bc]"] == table.loc["bc", "S2[a]"] < 0.01
+
+
+def test_json_holds_no_nan(path, runs):
+    runs.assign(flat=1.5).to_csv(path)
+    done = run("analyze", path, "-y", "fl*", "--format", "json", "--second-order")
+    document = json.loads(done.stdout, parse_constant=pytest.fail)
+    assert [row["S1"] is None for row in document["summary"]] == [False] * 3 + [True] * 3
+    assert {"second_order", "overall", "unexplained", "notes"} <= set(document)
+
+
+@pytest.mark.parametrize("format", ["table", "csv"])
+def test_names_stay_text(path, runs, format):
+    runs.set_axis(["=1+1", "[bold]b[/bold]", "\x1b[2Jc", "-KGE"], axis=1).to_csv(path)
+    done = run("analyze", path, "--format", format)
+    assert "[bold]b[/bold]" in done.stdout
+    assert "\\x1b[2Jc" in done.stdout
+    assert "\x1b" not in done.stdout + done.stderr
+    if format == "csv":
+        assert table_from(done).index[0] == ("'-KGE", "'=1+1")
+
+
+def test_a_saved_result_loads(path):
+    printed = table_from(run("analyze", path, "--format", "csv", "--save", "result.nc"))
+    pd.testing.assert_frame_equal(printed, gsa.load("result.nc").summary())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("analyze absent.csv", "absent.csv"),
+        ("analyze .", "not a file"),
+        ("analyze runs.csv -y flw", "Did you mean 'flow'"),
+        ("analyze runs.csv -y flow -x flow", "both"),
+        ("analyze runs.csv --method magic", "magic"),
+        ("analyze runs.csv --scale root", "root"),
+        ("analyze runs.csv --where flow>9", "0 of 100"),
+        ("analyze runs.csv --group a,b", "NAME=A,B"),
+        ("analyze runs.csv --ci-prob 90", "0.9"),
+        ("analyze runs.csv --jobs 0", "workers"),
+        ("analyze runs.csv --problem runs.csv", "line 1"),
+        ("analyze runs.csv --save runs.csv", "is an input"),
+        ("analyze runs.csv --report absent/page.html", "folder that exists"),
+        ("analyze runs.csv --save out --report out", "same file"),
+        ("report runs.csv", "not a saved result"),
+    ],
+)
+def test_bad_input_exits_with_one_message(path, arguments, message):
+    before = path.read_bytes()
+    done = run(*arguments.split())
+    assert (done.exit_code, done.stdout) == (2, "")
+    (line,) = done.stderr.splitlines()
+    assert message in line
+    assert (os.listdir(), path.read_bytes()) == (["runs.csv"], before)
+
+
+def test_help_loads_nothing_heavy():
+    check = "import atexit, sys; atexit.register(lambda: print('numpy' in sys.modules)); "
+    command = [sys.executable, "-c", check + MAIN, "analyze", "--help"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "--scheduler" in printed
+    assert printed.endswith("False\n")
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-c", MAIN, "--version"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_does_not_wait_for_workers(path):
+    endless = """
+import threading, bayes_gsa
+def analyze(*runs, **options):
+    worker = threading.Thread(target=threading.Event().wait)
+    worker.start()
+    print("busy", flush=True)
+    while True:
+        worker.join(0.1)
+bayes_gsa.analyze = analyze
+"""
+    command = [sys.executable, "-c", endless + MAIN, "analyze", path, "--save", "result.nc"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"busy\n"
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+        assert process.stderr.read().strip() == b"Interrupted."
+    assert os.listdir() == ["runs.csv"]
