@@ -34,6 +34,12 @@ class Problem:
         n = len(self.runs.y)
         return np.linspace(0, n - 1, min(n, MAX_POINTWISE_RUNS)).round().astype(int)
 
+    def random_order(self, rng: np.random.Generator) -> Ints:
+        """The runs shuffled, but led by the two extremes so that the output varies in any subset."""
+        y = self.runs.y
+        order = rng.permutation(len(y))
+        return order[np.argsort(~np.isin(order, [y.argmin(), y.argmax()]), kind="stable")]
+
 
 class Models(ABC):
     """A batch of fitted models of E[y | x], in the units of the table."""
@@ -81,6 +87,15 @@ class Residual:
 
 
 @dataclass(frozen=True)
+class Separate:
+    """A batch of models of E[y | x_u] for one factor u."""
+
+    models: Models
+    residual_variance: Floats
+    """(models,) E[Var(y | x_u)], in the units of y squared."""
+
+
+@dataclass(frozen=True)
 class Fit:
     """A method's answer for one output.
 
@@ -96,8 +111,8 @@ class Fit:
     """(n,) a prediction of each run that did not see it, or NaN where none was made."""
     resampled: bool = False
     """Whether the draws are resamples about a best fit, and not a posterior."""
-    separate: tuple[Models, ...] | None = None
-    """For each factor, a batch of models of E[y | x_factor] that were fitted apart."""
+    separate: tuple[Separate, ...] | None = None
+    """For each factor, models that were fitted apart, to the same resamples as `models`."""
     groups: Mapping[str, xr.Dataset] = field(default_factory=dict)
     """What goes into the result's tree. ArviZ's groups (``posterior``, ``log_likelihood``, ...)
     have dimensions (chain, draw, ...), and runs lie along ``run``."""
@@ -106,6 +121,10 @@ class Fit:
     """Notes that also deserve a warning."""
     extend: Callable[[], "Fit"] | None = None
     """Goes on sampling for about as long again as all sampling so far."""
+    settled_r_hat: float = 1.05
+    """The R-hat of the indices up to which more sampling is not worth its time."""
+    rival: tuple["Fit", float] | None = None
+    """Another fit that the runs support, and the share of the draws of the indices that it gets."""
 
     def held_out_r2(self, y: Floats) -> float:
         """The share of the variance of y (n,) that is predicted out of sample."""

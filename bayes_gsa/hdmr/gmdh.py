@@ -1,6 +1,5 @@
 """GMDH-HDMR: a sparse expansion chosen by the group method of data handling."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
@@ -16,7 +15,14 @@ from bayes_gsa.hdmr.expansion import Expansion
 from bayes_gsa.hdmr.gmdh_network import RIDGE, Network, Neuron, Synthetic
 from bayes_gsa.hdmr.terms import Design, Term, Terms
 from bayes_gsa.parallel import parallel_map
-from bayes_gsa.resampling import held_out_folds, open_residual, require_count, some_rows
+from bayes_gsa.resampling import (
+    LeastSquares,
+    bootstrap_weights,
+    held_out_folds,
+    open_residual,
+    owners,
+    require_count,
+)
 from bayes_gsa.transforms import transform_named
 
 # The terms are chosen on at most this many runs, or values of synthetic parameters. Their
@@ -24,7 +30,6 @@ from bayes_gsa.transforms import transform_named
 MOST_SEARCH_RUNS = 8192
 MOST_SEARCH_VALUES = 25_000_000
 HELD_OUT_RUNS = 400
-CHUNK = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,32 +61,33 @@ class GMDH:
     def fit(self, problem: Problem, rng: np.random.Generator) -> Fit:
         """Grow the network on all runs and on folds of them, and resample each one's terms."""
         _require_independent(problem)
-        x, basis = problem.runs.x, Basis.of(problem)
-        transform = transform_named("identity", problem.runs.y)
-        y = transform.forward(problem.runs.y)
-        rows, synthetic = _synthetic(basis, self.degree, x, rng)
-        folds = held_out_folds(len(rows), HELD_OUT_RUNS, rng)
-        grown = list(parallel_map(partial(self._grow, synthetic, y[rows]), [rows[:0], *folds]))
-        leaders = grown[0]
-        structures = [_terms(synthetic, layers[-1]) for layers in grown]
+        runs, basis = problem.runs, Basis.of(problem)
+        transform = transform_named("identity", runs.y)
+        order = rng.permutation(len(runs.y))
+        x, y, counts = runs.x[order], transform.forward(runs.y[order]), runs.counts[order]
+        synthetic = _synthetic(basis, self.degree, x)
+        searched = np.arange(synthetic.values.shape[1])
+        folds = held_out_folds(len(searched), HELD_OUT_RUNS, rng)
+        grow = partial(self._grow, synthetic, y[searched])
+        grown = list(parallel_map(grow, [searched[:0], *folds]))
+        leaders, structures = grown[0], [_terms(synthetic, layers[-1]) for layers in grown]
 
         held_out = np.full(len(y), np.nan)
         for fold, structure in zip(folds, structures[1:], strict=True):
-            design, seen = Design(basis, Terms.of(structure)), np.delete(rows, fold)
-            unseen = rows[fold]
-            held_out[unseen] = _solve(design, x[seen], y[seen])[1] @ design(x[unseen])
+            seen = np.delete(searched, fold)
+            held_out[order[fold]] = _regression(basis, structure, x[seen], y[seen]).predict(x[fold])
 
         near_misses, sizes = _near_misses(synthetic, leaders[-1], self.resamples, rng)
         terms = sorted(set(near_misses).union(*structures))
         place = {term: i for i, term in enumerate(terms)}
         coefficients = np.zeros((1 + self.resamples, len(terms)))
         variance = np.empty(1 + self.resamples)
-        # Half of the resamples keep the best fit's terms, and the rest take those of a fold.
-        positions = 1 + rng.permutation(self.resamples)
-        shared = np.array_split(positions[1::2], len(folds))
-        for structure, own in zip(structures, [np.append(0, positions[::2]), *shared], strict=True):
-            design, columns = Design(basis, Terms.of(structure)), [place[t] for t in structure]
-            coefficients[np.ix_(own, columns)], variance[own] = _resample(design, x, y, own, rng)
+        weights = bootstrap_weights(self.resamples, len(y), rng)
+        owner = owners(self.resamples, len(folds))
+        for i, structure in enumerate(structures):
+            own, columns = np.flatnonzero(owner == i), [place[term] for term in structure]
+            fitted = _regression(basis, structure, x, y).resampled(weights[own], counts)
+            coefficients[np.ix_(own, columns)], variance[own] = fitted
         _admit(coefficients[1:], variance[1:], [place[term] for term in near_misses], sizes)
 
         listed = Terms.of(terms[1:])
@@ -92,7 +98,7 @@ class GMDH:
         return Fit(
             method=self.name,
             models=models,
-            residual=open_residual(variance * problem.runs.y.var(), importance, rng),
+            residual=open_residual(variance * runs.y.var(), importance, rng),
             chains=1,
             held_out=transform.inverse(held_out),
             resampled=True,
@@ -117,19 +123,17 @@ def _require_independent(problem: Problem) -> None:
         )
 
 
-def _synthetic(
-    basis: Basis, degree: int, x: Floats, rng: np.random.Generator
-) -> tuple[Ints, Synthetic]:
-    """The runs on which terms are chosen, and the synthetic parameters there (Eq 16)."""
+def _synthetic(basis: Basis, degree: int, x: Floats) -> Synthetic:
+    """The synthetic parameters (Eq 16) at the first runs, on which the terms are chosen."""
     degrees = [family.degrees[family.degrees <= degree][1:] for family in basis.families]
     inputs = np.repeat(np.arange(len(degrees)), [len(own) for own in degrees])
     functions = np.concatenate([1 + np.arange(len(own)) for own in degrees])
-    rows = some_rows(len(x), min(MOST_SEARCH_RUNS, MOST_SEARCH_VALUES // len(inputs)), rng)
+    rows = slice(min(MOST_SEARCH_RUNS, MOST_SEARCH_VALUES // len(inputs)))
     values = np.vstack(
         [basis.values(j, x[rows, j], 1 + len(own))[1:] for j, own in enumerate(degrees)]
     )
     order = np.argsort(np.concatenate(degrees), kind="stable")
-    return rows, Synthetic(values[order], inputs[order], functions[order])
+    return Synthetic(values[order], inputs[order], functions[order])
 
 
 def _terms(synthetic: Synthetic, neuron: Neuron) -> list[Term]:
@@ -138,42 +142,10 @@ def _terms(synthetic: Synthetic, neuron: Neuron) -> list[Term]:
     return sorted(tuple(sorted(factors[s] for s in product)) for product in {(), *neuron.products})
 
 
-def _chunks(design: Design, x: Floats, y: Floats) -> Iterator[tuple[Floats, Floats]]:
-    for start in range(0, len(y), CHUNK):
-        yield design(x[start : start + CHUNK]), y[start : start + CHUNK]
-
-
-def _solve(design: Design, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """(X'X)^-1 and the least-squares coefficients."""
-    gram, moments = RIDGE * len(y) * np.eye(len(design.rows)), np.zeros(len(design.rows))
-    for columns, outputs in _chunks(design, x, y):
-        gram += columns @ columns.T
-        moments += columns @ outputs
-    inverse = np.linalg.inv(gram)
-    return inverse, inverse @ moments
-
-
-def _resample(
-    design: Design, x: Floats, y: Floats, models: Ints, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Coefficients (models, t) and residual variances (models,). Model 0 is the best fit.
-
-    A resample gives run i a random weight w_i of mean and variance 1. To first order, that moves
-    the coefficients by (X'X)^-1 sum_i (w_i - 1) x_i e_i, where e is the leave-one-out error.
-    """
-    inverse, best = _solve(design, x, y)
-    shifts = np.zeros((len(models), len(best)))
-    squares, totals = np.zeros((2, len(models)))
-    for columns, outputs in _chunks(design, x, y):
-        influence = inverse @ columns
-        residuals = outputs - best @ columns
-        errors = residuals / np.maximum(1 - np.einsum("tn,tn->n", influence, columns), 0.05)
-        weights = rng.standard_exponential((len(models), len(outputs)))
-        weights[models == 0] = 1
-        shifts += (weights - 1) @ (influence * errors).T
-        squares += weights @ (errors * residuals)
-        totals += weights.sum(axis=1)
-    return best + shifts, squares / totals
+def _regression(basis: Basis, terms: list[Term], x: Floats, y: Floats) -> LeastSquares:
+    return LeastSquares.of(
+        Design(basis, Terms.of(terms)), x, y, np.full(len(terms), RIDGE * len(y))
+    )
 
 
 def _near_misses(

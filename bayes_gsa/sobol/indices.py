@@ -1,10 +1,8 @@
 """From a fit to draws of its indices."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from bayes_gsa.fit import Fit, Problem
+from bayes_gsa.fit import Fit, Models, Problem
 from bayes_gsa.inputs.law import InputLaw
 from bayes_gsa.sobol.closed_forms import residual_shares
 from bayes_gsa.sobol.integration import Integrator, exact_shares, to_shares
@@ -16,42 +14,35 @@ PILOT_POINTS = 256
 
 
 def index_draws(
-    fit: Fit,
-    problem: Problem,
-    rng: np.random.Generator,
-    *,
-    second_order: bool = False,
-    shapley: bool = False,
-    law_shifts: Parts | None = None,
+    fit: Fit, problem: Problem, questions: Questions, shifts: Parts, rng: np.random.Generator
 ) -> Parts:
     """The indices and ``unexplained`` for each model of a fit, as shares of Var(y).
 
-    The first row belongs to the central model. The others also carry the doubt about the law of
-    the inputs (`law_shifts`, if they are already known), the error of integration, and a share of
-    the residual.
+    The first row belongs to the central model. The others also carry the `shifts` that stand for
+    the doubt about the law of the inputs, the error of integration, and a share of the residual.
     """
     law = problem.law
-    questions = _ranked(fit, law, Questions(problem.factors, second_order, shapley), rng)
-    shares = exact_shares(fit.models, law, questions)
-    exact = shares is not None
-    if shares is None or (law.estimated and law_shifts is None):
-        integrator = Integrator.of(law, questions, rng)
-        shares = shares or integrator.model_shares(fit.models, rng)
-        if law.estimated and law_shifts is None:
-            shifts = integrator.law_shifts(fit.models.take(np.arange(1)), rng)
-            law_shifts = {name: values[:, 0] for name, values in shifts.items()}
-    if law_shifts is not None:
-        which = rng.permutation(len(fit.models) - 1) % len(law_shifts["S1"])
-        for name, values in law_shifts.items():
-            shares[name][1:] += values[which]
+    exact = exact_shares(fit.models, law, questions)
+    shares = exact or Integrator.of(law, questions, rng).model_shares(fit.models, rng)
+    order = rng.permutation(len(fit.models) - 1)
+    for name, values in shifts.items():
+        shares[name][1:] += values[order % len(values)]
 
     indices = _with_residual(within_bounds(shares, independent=not law.clusters), fit, questions)
     if fit.separate is not None:
         indices = reconcile(indices, fit, problem, rng)
-    if second_order and not exact:
+    if questions.second_order and not exact:
         unmeasured = np.setdiff1d(questions.ascending, paired_factors(questions))
         indices["S2"][:, unmeasured] = indices["S2"][:, :, unmeasured] = np.nan
     return indices
+
+
+def law_shifts(
+    models: Models, law: InputLaw, questions: Questions, rng: np.random.Generator
+) -> list[Parts]:
+    """For each model, how its shares move among plausible laws: not at all, if the law is given."""
+    shifts = Integrator.of(law, questions, rng).law_shifts(models, rng) if law.estimated else {}
+    return [{name: values[:, i] for name, values in shifts.items()} for i in range(len(models))]
 
 
 def within_bounds(shares: Parts, independent: bool) -> Parts:
@@ -76,9 +67,11 @@ def within_bounds(shares: Parts, independent: bool) -> Parts:
     return bounded
 
 
-def _ranked(fit: Fit, law: InputLaw, questions: Questions, rng: np.random.Generator) -> Questions:
+def ranked_questions(
+    fit: Fit, problem: Problem, rng: np.random.Generator, second_order: bool, shapley: bool
+) -> Questions:
     """The questions, with a first look at how much each factor matters."""
-    basic = Questions(questions.factors)
+    law, basic = problem.law, Questions(problem.factors)
     some = np.linspace(0, len(fit.models) - 1, 5).astype(int)
     pilot = fit.models.take(some)
     shares = exact_shares(pilot, law, basic) or to_shares(
@@ -88,7 +81,9 @@ def _ranked(fit: Fit, law: InputLaw, questions: Questions, rng: np.random.Genera
     unresolved = np.mean(fit.residual.variance * fit.residual.structure)
     totals = resolved * shares["ST"].mean(axis=0)
     totals += unresolved * residual_shares(fit.residual.involvement, basic)["ST"].mean(axis=0)
-    return replace(questions, importance=totals / (resolved + fit.residual.variance.mean()))
+    return Questions(
+        problem.factors, second_order, shapley, totals / (resolved + fit.residual.variance.mean())
+    )
 
 
 def _with_residual(shares: Parts, fit: Fit, questions: Questions) -> Parts:
