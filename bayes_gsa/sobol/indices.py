@@ -30,7 +30,7 @@ def index_draws(
 
     indices = _with_residual(within_bounds(shares, independent=not law.clusters), fit, questions)
     if fit.separate is not None:
-        indices = reconcile(indices, fit, problem, rng)
+        indices = reconcile(indices, fit, problem, questions, rng)
     if questions.second_order and not exact:
         unmeasured = np.setdiff1d(questions.ascending, paired_factors(questions))
         indices["S2"][:, unmeasured] = indices["S2"][:, :, unmeasured] = np.nan
