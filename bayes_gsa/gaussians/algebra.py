@@ -110,11 +110,9 @@ def sample_conditional(conditional: Conditional, pick: Floats, u: Floats) -> Flo
     """A point (n, f) of each law. Uniform numbers choose its component (n,) and place (n, f)."""
     chosen = choose(conditional.weights, pick)
     normal = special.ndtri(np.clip(u, 1e-12, 1 - 1e-12))
-    points = conditional.means[np.arange(len(u)), chosen]
-    for k, factor in enumerate(np.linalg.cholesky(conditional.covariances)):
-        rows = np.flatnonzero(chosen == k)
-        points[rows] += normal[rows] @ factor.T
-    return points
+    offsets = normal @ np.linalg.cholesky(conditional.covariances).transpose(0, 2, 1)
+    rows = np.arange(len(u))
+    return conditional.means[rows, chosen] + offsets[chosen, rows]
 
 
 def sample(mixture: Gaussians, pick: Floats, u: Floats) -> Floats:

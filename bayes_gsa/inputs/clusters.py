@@ -7,15 +7,16 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from bayes_gsa.arrays import Floats, InputSet, Ints
+from bayes_gsa.arrays import Bools, Floats, InputSet, Ints
 from bayes_gsa.gaussians import em
 from bayes_gsa.gaussians.algebra import Gaussians
 from bayes_gsa.inputs.copula import Copula, Factor
 from bayes_gsa.inputs.dependence import merged
+from bayes_gsa.inputs.enforcement import Relations
 from bayes_gsa.inputs.families import Candidate, normal_fit
 from bayes_gsa.inputs.marginals import Discrete, Marginal, Parametric, normal_scores
 from bayes_gsa.inputs.recognise import Belief
-from bayes_gsa.inputs.relations import Constraint, Relations, functions_among
+from bayes_gsa.inputs.relations import Constraint, functions_among
 from bayes_gsa.inputs.samples import Sample
 
 # A larger cluster is a single Gaussian: the runs could not afford a second covariance matrix.
@@ -55,22 +56,23 @@ def fit_cluster(
 
     Each member comes with its given marginal, or with what its own column says of it.
     """
-    discrete = np.array([sample.discrete for sample in samples])
+    discrete, size = np.array([sample.discrete for sample in samples]), float(weights.sum())
     marginals, refits = zip(*map(_marginal, x.T, samples, priors), strict=True)
     relations = _relations(x, discrete, marginals, constraints)
     copies = {f.follower for f in relations.functions if f.invertible}
     latent = tuple(j for j in range(len(members)) if not discrete[j] and j not in copies)
     z = np.array([_latent(x[:, j], samples[j], marginals[j]) for j in latent]).reshape(-1, len(x)).T
-    factors, indicators = _factors(x, discrete, constraints, weights.sum())
+    factors, indicators = _factors(x, discrete, constraints, size)
 
     # With few rows an input, sample correlations are too strong, and the ridge shrinks them.
-    ridge = _RIDGE + 0.5 * max(len(latent) / weights.sum() - 0.02, 0) ** 2
+    ridge = _RIDGE + 0.5 * max(len(latent) / size - 0.02, 0) ** 2
     if len(latent) > MOST_MIXED_INPUTS:
         solve = partial(_one_gaussian, z, indicators, ridge)
         mixture, chances = solve(weights)
     else:
         points = em.Points(z, indicators)
-        best = _best_mixture(points, weights, ridge, len(factors), rng)
+        counts = _component_counts(len(latent) + len(factors), size, relations)
+        best = _best_mixture(points, weights, ridge, counts, rng)
         solve = partial(_refitted, points, best, ridge)
         mixture, chances = best.mixture, best.chances
     copula = Copula(marginals, latent, mixture, factors, _by_factor(chances, factors), relations)
@@ -147,7 +149,7 @@ def _latent(x: Floats, sample: Sample, marginal: Marginal) -> Floats:
 
 def _relations(
     x: Floats,
-    discrete: np.ndarray,
+    discrete: Bools,
     marginals: Sequence[Marginal],
     constraints: Sequence[Constraint],
 ) -> Relations:
@@ -155,18 +157,18 @@ def _relations(
     bounds = np.array([marginal.ppf(np.array([1e-9, 1 - 1e-9])) for marginal in marginals], float).T
     bounds[0] = np.where(x.min(axis=0) >= 0, np.maximum(bounds[0], 0), bounds[0])
     bounds[:, discrete] = np.nan
-    span = np.ptp(x, axis=0)
+    span = np.maximum(np.ptp(x, axis=0), np.finfo(float).tiny)
     return Relations.of(
         # A table of frequencies keeps the constraints among discrete inputs by itself.
         [c for c in constraints if not discrete[list(c.members)].all()],
         functions_among(x, discrete, constrained),
-        span * (x / span).std(axis=0),
+        span * ((x - x[0]) / span).std(axis=0),
         bounds,
     )
 
 
 def _factors(
-    x: Floats, discrete: np.ndarray, constraints: Sequence[Constraint], size: float
+    x: Floats, discrete: Bools, constraints: Sequence[Constraint], size: float
 ) -> tuple[tuple[Factor, ...], Floats]:
     """The factors, and the indicators (n, all their levels) of each row's combinations."""
     columns = tuple(np.flatnonzero(discrete).tolist())
@@ -183,12 +185,24 @@ def _by_factor(chances: Floats, factors: Sequence[Factor]) -> tuple[Floats, ...]
     return tuple(np.split(chances, ends, axis=1)[:-1])
 
 
+def _component_counts(variables: int, size: float, relations: Relations) -> Sequence[int]:
+    if variables == 1:
+        return (1,)
+    # A constraint is a curved sheet in the latent space. BIC would tile it with ever more
+    # components, which follow the noise along it, although the constraint is enforced anyway.
+    most = max(4, size**0.5 / 5) if len(relations.matrix) else np.inf
+    return [count for count in _COUNTS if count <= most]
+
+
 def _best_mixture(
-    points: em.Points, weights: Floats, ridge: float, factors: int, rng: np.random.Generator
+    points: em.Points,
+    weights: Floats,
+    ridge: float,
+    counts: Sequence[int],
+    rng: np.random.Generator,
 ) -> em.Fitted:
     rows = rng.permutation(len(weights))[:_SEARCH_ROWS]
     some = em.Points(points.z[rows], points.indicators[rows])
-    counts = _COUNTS if points.z.shape[1] + factors > 1 else (1,)
     best = em.select_mixture(
         some, rng, weights[rows], counts=counts, starts=2, tolerance=3e-4, ridge=ridge
     )[0]

@@ -13,8 +13,8 @@ from scipy import special
 
 from bayes_gsa.arrays import Bools, Floats, InputSet
 from bayes_gsa.gaussians import algebra
+from bayes_gsa.inputs.enforcement import Relations
 from bayes_gsa.inputs.marginals import TINY, Marginal, at_scores, normal_scores
-from bayes_gsa.inputs.relations import Relations
 
 _AXIS_SCORES = np.concatenate([[-7, -5, -4], np.linspace(-3, 3, 13), [4, 5, 7]])
 
@@ -57,7 +57,7 @@ class Copula:
             return x
         given = [k for k, j in enumerate(self.latent) if known[j]]
         drawn = [k for k, j in enumerate(self.latent) if not known[j]]
-        z = np.empty((len(given), len(x)))
+        z: Floats = np.empty((len(given), len(x)))
         for row, k in zip(z, given, strict=True):
             row[:] = self._to_latent(k, x[:, self.latent[k]])
         law = algebra.condition(self.mixture, drawn, given, z.T)

@@ -17,8 +17,10 @@ from bayes_gsa.arrays import Bools, Floats, InputSet
 # The chance of any false alarm on a table. Selection makes dependence likely, so less is asked.
 FALSE_ALARMS = 0.002
 FALSE_ALARMS_IF_SELECTED = 0.05
-# A correlation this weak moves no index by more than about 0.01.
-LEAST_STRENGTH = 0.025
+# Weaker dependence is ignored. A correlation of 0.03 moves the indices of a sum by 0.015, and a
+# pattern without a trend moves them only if the model happens to match its shape.
+LEAST_CORRELATION = 0.03
+LEAST_PATTERN = 0.05
 MOST_INPUTS_FOR_TRIPLES = 40
 # How many cosines of each input a test takes, and that test's share of the false alarms.
 _TESTS = {1: 0.5, 2: 0.15, 4: 0.1, 8: 0.05}
@@ -104,14 +106,19 @@ def _pairs(means: Floats, evidence: Evidence, false_alarms: float) -> list[Input
     """The pairs whose first cosines are correlated, by chi-square tests."""
     d = means.shape[1]
     sizes = np.maximum.outer(evidence.sizes, evidence.sizes) - 1
+    designed = evidence.stratified & evidence.smooth
     dependent = np.zeros((d, d), dtype=bool)
     for k, share in _TESTS.items():
         if k <= len(means):
             squares = np.einsum("aibj,aibj->ij", means[:k, :, :k], means[:k, :, :k])
             threshold = special.chdtri(k**2, false_alarms * share / (d * (d - 1) / 2))
-            strong = squares - k**2 / sizes > k * LEAST_STRENGTH**2
-            # The chi-square law needs several rows for each cosine.
-            dependent |= strong & (sizes * squares > threshold) & (sizes >= 2 * k**2)
+            strong = squares - k**2 / sizes > (
+                k * LEAST_PATTERN**2 if k > 1 else LEAST_CORRELATION**2
+            )
+            # The chi-square law needs several rows for each cosine, and fine patterns between
+            # evenly spread inputs are stripes that a low-discrepancy sequence leaves.
+            telling = (sizes >= 2 * k**2) & ((k <= 2) | ~np.outer(designed, designed))
+            dependent |= strong & telling & (sizes * squares > threshold)
     return [tuple(pair) for pair in np.argwhere(np.triu(dependent, 1)).tolist()]
 
 
@@ -149,7 +156,7 @@ def _triples(cosines: Floats, evidence: Evidence, false_alarms: float) -> Iterat
         spreads = np.maximum(weighted_squares[j + 1 :].reshape(-1, n) @ (products**2).T, 1)
         squares = (means**2 / spreads).reshape(-1, k**3).sum(axis=1)
         sizes = np.maximum(evidence.sizes[j + 1 :], max(evidence.sizes[i], evidence.sizes[j]))
-        strong = squares - k**3 / sizes > (2 * LEAST_STRENGTH) ** 2
+        strong = squares - k**3 / sizes > 3 * LEAST_PATTERN**2
         for third in np.flatnonzero(others & strong & (sizes * squares > threshold)):
             yield i, j, j + 1 + int(third)
 
@@ -165,7 +172,7 @@ def _diffuse(correlations: Floats, found: list[InputSet], evidence: Evidence) ->
         return []
     size = evidence.sizes[rest].min()
     matrix = correlations[np.ix_(rest, rest)]
-    reach = max((len(rest) ** 0.5 + 2.2) / size**0.5, 2 * LEAST_STRENGTH)
+    reach = max((len(rest) ** 0.5 + 2.2) / size**0.5, 2 * LEAST_CORRELATION)
     if np.abs(np.sqrt(np.maximum(np.linalg.eigvalsh(matrix), 0)) - 1).max() <= reach:
         return []
     sets = []

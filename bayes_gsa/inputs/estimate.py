@@ -68,9 +68,9 @@ def _find_dependence(
     sizes = np.array([sample.size for sample in samples])
     x, shares, sizes = _some_rows(runs.x, runs.counts, sizes, limit, rng)
     discrete = np.array([sample.discrete for sample in samples])
-    constraints = linear_constraints(x, discrete, sizes.max())
     if discrete.all():
-        x, shares = _as_draws(x, shares, sizes.max())
+        x, shares = _as_draws(x, shares, float(sizes.max()))
+    constraints = linear_constraints(x, discrete, float(sizes.max()))
     smooth = np.array(
         [
             not s.discrete and not (isinstance(law, Piecewise) and (s.spikes.any() or s.gaps.any()))
@@ -90,7 +90,7 @@ def _some_rows(
         rows = np.sort(rng.choice(len(x), limit, replace=False))
         whole = counts @ counts / counts.sum() ** 2
         x, counts = x[rows], counts[rows]
-        sizes = 1 / (1 / sizes + max(counts @ counts / counts.sum() ** 2 - whole, 0))
+        sizes = 1 / (1 / sizes + np.maximum(counts @ counts / counts.sum() ** 2 - whole, 0))
     return x, counts / counts.sum(), sizes
 
 
@@ -131,10 +131,7 @@ def _cluster(
     x, shares, sizes = _some_rows(runs.x[:, members], runs.counts, sizes, MOST_COPULA_ROWS, rng)
     own = [samples[j] for j in members]
     if len(x) < len(runs.x):
-        own = [
-            Sample.of(*a)
-            for a in zip(x.T, [shares] * len(own), sizes, [s.discrete for s in own], strict=True)
-        ]
+        own = [Sample.of(x[:, k], shares, sizes[k], s.discrete) for k, s in enumerate(own)]
     local = [
         replace(c, members=tuple(map(members.index, c.members)))
         for c in constraints

@@ -11,18 +11,15 @@ from functools import partial
 from math import lgamma, log, pi
 
 import numpy as np
+from scipy import special
 
-from bayes_gsa.arrays import Floats
+from bayes_gsa.arrays import Floats, Ints
+from bayes_gsa.inputs.bounds import Bound
 from bayes_gsa.inputs.marginals import Marginal, Parametric
 from bayes_gsa.inputs.samples import Sample
 
 # Beyond this many values, the empirical law serves as well as the families that need a grid.
 _MOST_GRID_VALUES = 50_000
-# The prior of a bound: anywhere, or on a grid of round numbers. Each grid has a step, in units of
-# the power of ten at or below the range, and a probability.
-_ANYWHERE = 0.25
-_ROUND_STEPS = np.array([10, 5, 1, 0.5, 0.1, 0.05, 0.01])
-_ROUND_CHANCES = np.array([0.05, 0.05, 0.27, 0.13, 0.15, 0.04, 0.03, 0.03])
 
 
 @dataclass(frozen=True)
@@ -30,6 +27,7 @@ class Candidate:
     """One family's account of a sample."""
 
     family: str
+    """The family whose prior applies."""
     log_evidence: float
     best: Marginal
     draw: Callable[[np.random.Generator], Marginal]
@@ -52,6 +50,11 @@ class Scaled:
         slope = -log(frame.scale) - (float(sample.shares @ y) if logarithm else 0)
         return cls(sample, frame, (y - y[0]) / frame.scale, (sample.size - 1) * slope)
 
+    def bounds(self) -> list[Bound]:
+        """The lower and the upper bound of a uniform law on this scale."""
+        values, n = self.sample.values, self.sample.size
+        return [Bound.of(self.frame, values[0], -1, n), Bound.of(self.frame, values[-1], 1, n)]
+
     def law(self, shape: str, location: float, scale: float, mode: float = 0.5) -> Parametric:
         """The marginal with this location and scale in t."""
         origin, unit = self.frame.location, self.frame.scale
@@ -63,19 +66,21 @@ class Scaled:
         return Candidate(best.family, log_evidence + self.log_jacobian, best, draw)
 
 
-def parametric_candidates(sample: Sample) -> list[Candidate]:
-    """Every family that could have produced a continuous sample."""
+def parametric_candidates(sample: Sample, low: Bound, high: Bound) -> list[Candidate]:
+    """Every family that could have produced a continuous sample with these uniform bounds."""
     scales = [Scaled.of(sample, False)]
     if sample.values[0] > 0 and sample.values[-1] / 1.3 > sample.values[0]:
         scales.append(Scaled.of(sample, True))
-    flat, bells = [_uniform(s) for s in scales], [_normal(s) for s in scales]
-    if len(flat) > 1 and sample.values[-1] / 5 < sample.values[0]:
-        # Few people sample on a log scale within so small a factor.
-        flat[1] = replace(flat[1], log_evidence=flat[1].log_evidence - log(10))
+    flat, bells = [_uniform(scales[0], low, high)], [_normal(s) for s in scales]
+    if len(scales) > 1 and scales[1].log_jacobian > scales[0].log_jacobian - 30:
+        logarithmic = _uniform(scales[1], *scales[1].bounds())
+        # Few people sample on a log scale within a small factor.
+        penalty = log(10) if scales[1].frame.scale < log(5) else 0
+        flat.append(replace(logarithmic, log_evidence=logarithmic.log_evidence - penalty))
     lead = max(c.log_evidence for c in flat) - max(c.log_evidence for c in bells)
     if lead > 0.08 * sample.size + 4 or len(sample.values) > _MOST_GRID_VALUES:
         return flat + bells
-    return [*flat, *bells, _triangular(scales[0]), *map(_gumbel, scales)]
+    return [*flat, *bells, _triangular(scales[0]), *map(_gumbel, scales), *map(_gamma, scales[1:])]
 
 
 def normal_fit(marginal: Parametric, x: Floats, weights: Floats) -> Parametric:
@@ -87,63 +92,14 @@ def normal_fit(marginal: Parametric, x: Floats, weights: Floats) -> Parametric:
     return replace(marginal, location=float(location), scale=float(marginal.scale * sd))
 
 
-@dataclass(frozen=True)
-class _Bound:
-    """The posterior of how far a bound lies beyond the extreme value, in units of the range.
-
-    The likelihood of that overhang h is (1 + h)^-n.
-    """
-
-    size: float
-    overhangs: Floats
-    """The round candidates."""
-    masses: Floats
-    """Their posterior masses, in units of the mass that a flat prior would give."""
-
-    @classmethod
-    def of(cls, scaled: Scaled, side: int) -> "_Bound":
-        frame, n = scaled.frame, scaled.sample.size
-        edge = scaled.sample.values[0 if side < 0 else -1]
-        span = edge * min(frame.scale, 1) if frame.log else frame.scale
-        decade = 10 ** np.floor(np.log10(span * 1.2))
-        steps = np.append(decade * _ROUND_STEPS, pi / 2 if 1 < span < 20 else decade)[:, None]
-        # On a fine grid many round numbers are in reach. The last one tried stands for the rest.
-        outward = np.ceil(side * edge / steps - 1e-6) + np.arange(4)
-        bounds = side * outward * steps
-        overhangs = np.maximum(side * frame.standardise(bounds) - (side > 0), 0)
-        widths = steps / (frame.scale * (edge if frame.log else 1))
-        masses = _ROUND_CHANCES[:, None] * np.minimum(widths, 1) * (n - 1) * (1 + overhangs) ** -n
-        masses[:, -1] /= 1 - (1 + widths[:, 0]) ** -n
-        return cls(n, overhangs.ravel(), masses.ravel())
-
-    @property
-    def roundness(self) -> float:
-        """The marginal likelihood, relative to that under a flat prior."""
-        return _ANYWHERE + float(self.masses.sum())
-
-    @property
-    def best(self) -> float:
-        """The likeliest round bound if it is more likely than not, or else the mean overhang."""
-        top = self.overhangs[self.masses.argmax()]
-        agreeing = self.masses[np.abs(self.overhangs - top) < 1e-9].sum()
-        return float(top) if agreeing > self.roundness / 2 else 1 / (self.size - 1)
-
-    def draw(self, rng: np.random.Generator) -> float:
-        position = self.masses.cumsum().searchsorted(rng.random() * self.roundness)
-        if position < len(self.masses):
-            return float(self.overhangs[position])
-        return rng.pareto(self.size - 1)
-
-
-def _uniform(scaled: Scaled) -> Candidate:
-    n, low, high = scaled.sample.size, _Bound.of(scaled, -1), _Bound.of(scaled, 1)
-    roundness = log(low.roundness * high.roundness)
+def _uniform(scaled: Scaled, low: Bound, high: Bound) -> Candidate:
+    n, roundness = scaled.sample.size, log(low.evidence * high.evidence)
     best = scaled.law("uniform", -low.best, 1 + low.best + high.best)
     draw = partial(_draw_uniform, scaled, low, high)
     return scaled.candidate(roundness - log(n * (n - 1)), best, draw)
 
 
-def _draw_uniform(scaled: Scaled, low: _Bound, high: _Bound, rng: np.random.Generator) -> Marginal:
+def _draw_uniform(scaled: Scaled, low: Bound, high: Bound, rng: np.random.Generator) -> Marginal:
     below = low.draw(rng)
     return scaled.law("uniform", -below, 1 + below + high.draw(rng))
 
@@ -186,7 +142,7 @@ def _triangular(scaled: Scaled) -> Candidate:
     return scaled.candidate(log_evidence, best, draw)
 
 
-def _sums_before(terms: Floats, positions: np.ndarray) -> Floats:
+def _sums_before(terms: Floats, positions: Ints) -> Floats:
     return np.where(positions > 0, np.cumsum(terms, axis=1)[:, positions - 1], 0)
 
 
@@ -226,6 +182,36 @@ def _draw_gumbel(
     n = scaled.sample.size
     location, scale = parameters[cumulative[:-1].searchsorted(rng.random())]
     return _gumbel_law(scaled, location + scale * log(rng.gamma(n) / n), scale)
+
+
+def _gamma(scaled: Scaled) -> Candidate:
+    """On log x, the scale is a location and integrates exactly, and the shape sets the spread."""
+    n, shares, y = scaled.sample.size, scaled.sample.shares, scaled.t * scaled.frame.scale
+    mean = float(shares @ scaled.sample.values)
+    skew = log(mean) - scaled.frame.location - float(shares @ y)
+    steps = np.linspace(-6.5, 6.5, 25) / n**0.5
+    # A closed-form approximation to the likeliest shape centres the grid.
+    shapes = (3 - skew + ((skew - 3) ** 2 + 24 * skew) ** 0.5) / (12 * skew) * np.exp(steps)
+    log_spread_slope = -shapes * special.polygamma(2, shapes) / (2 * special.polygamma(1, shapes))
+    log_masses = (
+        special.gammaln(n * shapes)
+        - n * (special.gammaln(shapes) + shapes * (log(n) + skew))
+        + (n - 1) * log(scaled.frame.scale)
+        + np.log(log_spread_slope * (steps[1] - steps[0]))
+    )
+    log_evidence, chances, shapes = _grid_posterior(log_masses, shapes)
+    shape = float(chances @ shapes)
+    best = Parametric("gamma", 0, mean / shape, form=shape)
+    return scaled.candidate(
+        log_evidence, best, partial(_draw_gamma, n, mean, chances.cumsum(), shapes)
+    )
+
+
+def _draw_gamma(
+    n: float, mean: float, cumulative: Floats, shapes: Floats, rng: np.random.Generator
+) -> Marginal:
+    shape = shapes[cumulative[:-1].searchsorted(rng.random())]
+    return Parametric("gamma", 0, n * mean / rng.gamma(n * shape), form=shape)
 
 
 def _grid_posterior(log_masses: Floats, parameters: Floats) -> tuple[float, Floats, Floats]:

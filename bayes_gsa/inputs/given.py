@@ -47,7 +47,7 @@ def quick(distribution: Any) -> Marginal:
         if name == "uniform":
             return Parametric("uniform", low, high - low)
         if name == "triang":
-            return Parametric("triangular", low, high - low, mode=_first_argument(distribution))
+            return Parametric("triangular", low, high - low, form=_first_argument(distribution))
         if low == _first_argument(distribution):
             return Parametric("uniform", log(low), log(high / low), log=True)
     elif name == "norm" or (name == "lognorm" and distribution.support()[0] == 0):
@@ -55,7 +55,8 @@ def quick(distribution: Any) -> Marginal:
         centre, above = map(float, quantiles if name == "norm" else np.log(quantiles))
         return Parametric("normal", centre, above - centre, log=name == "lognorm")
     # Interpolation would fill the gaps of a histogram, or those between levels.
-    smooth = name is not None and hasattr(distribution, "pdf") and name != "Distribution"
+    histogram = type(getattr(distribution, "dist", None)).__name__ == "rv_histogram"
+    smooth = name is not None and hasattr(distribution, "pdf") and not histogram
     return Tabulated(distribution) if smooth else distribution
 
 

@@ -1,6 +1,7 @@
 """The laws of single inputs. Each is a closed form or a table, so it is quick to evaluate."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,16 +28,16 @@ class Marginal(Protocol):
 class Parametric:
     """x, or log x, is location + scale * t, where t has a standard shape.
 
-    The shapes are uniform and triangular on (0, 1), normal, and Gumbel. On the log scale the last
-    is Gumbel's law of minima, which makes x a Weibull variable.
+    The shapes are uniform and triangular on (0, 1), normal, gamma and Gumbel. On the log scale the
+    last is Gumbel's law of minima, which makes x a Weibull variable.
     """
 
     shape: str
     location: float
     scale: float
     log: bool = False
-    mode: float = 0.5
-    """Where in (0, 1) the triangular shape peaks."""
+    form: float = 0.5
+    """Where in (0, 1) the triangular shape peaks, or the shape parameter of the gamma."""
 
     @property
     def family(self) -> str:
@@ -56,13 +57,15 @@ class Parametric:
         t = self.standardise(x)
         if self.shape == "normal":
             return special.ndtr(t)
+        if self.shape == "gamma":
+            return special.gammainc(self.form, np.maximum(t, 0))
         if self.shape == "Gumbel":
             t = np.clip(t, -100, 100)
             return -np.expm1(-np.exp(t)) if self.log else np.exp(-np.exp(-t))
         t = np.clip(t, 0, 1)
         if self.shape == "uniform":
             return t
-        mode = min(max(self.mode, TINY), 1 - TINY)
+        mode = min(max(self.form, TINY), 1 - TINY)
         return np.where(t < mode, t**2 / mode, 1 - (1 - t) ** 2 / (1 - mode))
 
     def ppf(self, u: Floats) -> Floats:
@@ -70,24 +73,30 @@ class Parametric:
         if self.shape == "uniform":
             return self.at(u)
         if self.shape == "triangular":
-            falling = 1 - np.sqrt((1 - u) * (1 - self.mode))
-            return self.at(np.where(u < self.mode, np.sqrt(u * self.mode), falling))
+            falling = 1 - np.sqrt((1 - u) * (1 - self.form))
+            return self.at(np.where(u < self.form, np.sqrt(u * self.form), falling))
         u = np.clip(u, TINY, 1 - TINY)
         if self.shape == "normal":
             return self.at(special.ndtri(u))
+        if self.shape == "gamma":
+            return self.at(special.gammaincinv(self.form, u))
         return self.at(np.log(-np.log1p(-u)) if self.log else -np.log(-np.log(u)))
 
     def __str__(self) -> str:
-        low, high = self.at(np.array([0.0, 1.0]))
+        low, mode, high = self.location + self.scale * np.array([0, self.form, 1])
+        if self.log:
+            low, high = np.exp([low, high])
         match self.family:
             case "uniform" | "log-uniform":
                 return f"{self.family} on {_span(low, high)}"
             case "triangular":
-                return f"triangular on {_span(low, high)} with mode {self.ppf(self.mode):.4g}"  # type: ignore[arg-type]
+                return f"triangular on {_span(low, high)} with mode {mode:.4g}"
             case "normal":
                 return f"normal with mean {low:.4g} and deviation {self.scale:.3g}"
             case "log-normal":
                 return f"log-normal with median {low:.4g} and log deviation {self.scale:.3g}"
+            case "gamma":
+                return f"gamma with scale {self.scale:.4g} and shape {self.form:.3g}"
             case "Weibull":
                 return f"Weibull with scale {low:.4g} and shape {1 / self.scale:.3g}"
         return f"Gumbel with mode {low:.4g} and scale {self.scale:.3g}"
@@ -156,7 +165,7 @@ def kernel_marginal(values: Floats, weights: Floats | None = None) -> Piecewise:
     low, high = np.interp([0.25, 0.75], np.cumsum(shares), values)
     span = np.ptp(values)
     sd = span * np.sqrt(np.cov((values - values[0]) / span, aweights=shares))
-    bandwidth = 0.9 * (min(sd, (high - low) / 1.349) or sd) * (shares @ shares) ** 0.2
+    bandwidth = 0.9 * (min(float(sd), float(high - low) / 1.349) or sd) * (shares @ shares) ** 0.2
     starts = group_starts(len(values), 384)
     masses = np.add.reduceat(shares, starts)
     centres = values[(starts + np.append(starts[1:], len(values)) - 1) // 2]
@@ -168,6 +177,7 @@ def kernel_marginal(values: Floats, weights: Floats | None = None) -> Piecewise:
     return Piecewise(knots, np.maximum.accumulate(probabilities.clip(0, 1)), "kernel estimate")
 
 
+@lru_cache(maxsize=8)
 def group_starts(n: int, groups: int) -> Ints:
     """Where to cut n sorted values into at most this many groups, the smallest in the tails."""
     if n <= groups:
@@ -184,4 +194,5 @@ def describe(marginal: Any) -> str:
 def _span(low: float, high: float) -> str:
     """Two bounds, each with enough digits to tell them apart."""
     digits = 4 + max(int(np.log10(max(abs(low), abs(high)) / (high - low))), 0)
+    low, high = (0 if abs(bound) < 1e-15 * (high - low) else bound for bound in (low, high))
     return f"{low:.{digits}g} to {high:.{digits}g}"

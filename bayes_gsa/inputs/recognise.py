@@ -1,7 +1,7 @@
 """Weigh the parametric families against the empirical law, for all inputs of a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from math import log
 
@@ -9,22 +9,27 @@ import numpy as np
 from scipy import special
 
 from bayes_gsa.arrays import Floats
-from bayes_gsa.inputs.families import Candidate, parametric_candidates
+from bayes_gsa.inputs.bounds import GRID_PRIOR, Bound
+from bayes_gsa.inputs.families import Candidate, Scaled, parametric_candidates
 from bayes_gsa.inputs.marginals import Discrete, Marginal
 from bayes_gsa.inputs.samples import Sample
 
 PRIOR = {
-    "uniform": 0.45,
+    "uniform": 0.5,
     "log-uniform": 0.08,
-    "normal": 0.15,
-    "log-normal": 0.08,
-    "triangular": 0.05,
+    "normal": 0.2,
+    "log-normal": 0.1,
+    "triangular": 0.06,
+    "gamma": 0.02,
     "Gumbel": 0.02,
     "Weibull": 0.02,
-    "empirical": 0.15,
 }
-# The inputs of a table tend to share families. The prior above counts as this many more inputs.
-PRIOR_INPUTS = 4
+# The prior chances that an input follows its family exactly, and that it departs from it.
+EXACT_OR_NOT = np.array([0.88, 0.12])
+# The inputs of a table tend to share families, and their bounds tend to be equally round. The
+# fixed priors count as this many more inputs, and bounds.
+PRIOR_INPUTS = 8
+PRIOR_BOUNDS = 2
 EQUAL_LEVELS = 0.7
 _DEPTH = 7
 _STIFFNESS = np.array([0.5, 4, 32, 256])[:, None]
@@ -48,34 +53,58 @@ class Belief:
 
 
 def recognise(samples: Sequence[Sample]) -> list[Belief]:
-    """A posterior for each input. Those that are continuous share a prior over the families."""
-    options = [_levels(s) if s.discrete else _continuous(s) for s in samples]
-    log_evidence = np.full((len(samples), len(PRIOR)), -np.inf)
-    families = list(PRIOR)
-    continuous = [j for j, sample in enumerate(samples) if not sample.discrete]
-    for j in continuous:
-        for candidate in options[j]:
-            log_evidence[j, families.index(candidate.family)] = candidate.log_evidence
-    pooled = dict(zip(continuous, _pooled_chances(log_evidence[continuous]), strict=True))
-    beliefs = []
-    for j, candidates in enumerate(options):
-        if j in pooled:
-            chances = pooled[j][[families.index(candidate.family) for candidate in candidates]]
-        else:
-            chances = special.softmax([candidate.log_evidence for candidate in candidates])
-        keep = np.flatnonzero(chances > 1e-4)
-        beliefs.append(Belief(tuple(candidates[k] for k in keep), chances[keep]))
-    return beliefs
+    """A posterior for each input."""
+    bounds = _pooled_bounds(samples)
+    options = [_continuous(samples[j], *ends) for j, ends in bounds.items()]
+    beliefs = dict(zip(bounds, map(_belief, options, _pooled_log_priors(options)), strict=True))
+    for j, sample in enumerate(samples):
+        if j not in beliefs:
+            beliefs[j] = _belief(_levels(sample) if sample.discrete else [_empirical(sample)], 0)
+    return [beliefs[j] for j in range(len(samples))]
 
 
-def _pooled_chances(log_evidence: Floats) -> Floats:
-    """Posterior chances (d, families), where each input's prior counts the others' families."""
-    prior = PRIOR_INPUTS * np.array(list(PRIOR.values()))
-    chances = np.zeros_like(log_evidence)
-    for _ in range(4 if len(log_evidence) else 0):
+def _belief(candidates: Sequence[Candidate], log_priors: Floats | float) -> Belief:
+    chances = special.softmax(np.array([c.log_evidence for c in candidates]) + log_priors)
+    keep = np.flatnonzero(chances > 1e-4)
+    return Belief(tuple(candidates[k] for k in keep.tolist()), chances[keep])
+
+
+def _pooled_log_priors(options: Sequence[Sequence[Candidate]]) -> list[Floats]:
+    """The log prior of each input's candidates, of which the last departs from its family."""
+    names, base = list(PRIOR), np.array(list(PRIOR.values()))
+    families = [[names.index(candidate.family) for candidate in row] for row in options]
+    evidence = np.full((len(options), len(names), 2), -np.inf)
+    for table, row, positions in zip(evidence, options, families, strict=True):
+        table[positions[:-1], 0] = [candidate.log_evidence for candidate in row[:-1]]
+        table[positions[-1], 1] = row[-1].log_evidence
+    by_family = np.logaddexp.reduce(evidence + np.log(EXACT_OR_NOT), axis=2)
+    family = np.log(_pooled_priors(by_family, base, PRIOR_INPUTS))
+    by_kind = np.logaddexp.reduce(evidence + family[:, :, None], axis=1)
+    kind = np.log(_pooled_priors(by_kind, EXACT_OR_NOT, PRIOR_INPUTS))
+    return [
+        family[i, positions] + kind[i, [0] * (len(positions) - 1) + [1]]
+        for i, positions in enumerate(families)
+    ]
+
+
+def _pooled_bounds(samples: Sequence[Sample]) -> dict[int, list[Bound]]:
+    """The two bounds of each input without spikes, should it be uniform."""
+    plain = [j for j, sample in enumerate(samples) if not sample.spikes.any()]
+    bounds = [bound for j in plain for bound in Scaled.of(samples[j], False).bounds()]
+    evidence = np.reshape([bound.grid_evidence for bound in bounds], (-1, len(GRID_PRIOR)))
+    priors = _pooled_priors(np.log(evidence + 1e-300), GRID_PRIOR, PRIOR_BOUNDS)
+    bounds = [replace(bound, prior=prior) for bound, prior in zip(bounds, priors, strict=True)]
+    return {j: bounds[2 * i : 2 * i + 2] for i, j in enumerate(plain)}
+
+
+def _pooled_priors(log_evidence: Floats, base: Floats, strength: float) -> Floats:
+    """For each row of log evidence (rows, options), a prior that counts what the others chose."""
+    priors: Floats = np.broadcast_to(base, log_evidence.shape)
+    for _ in range(8 if len(log_evidence) else 0):
+        chances = special.softmax(log_evidence + np.log(priors), axis=1)
         others = np.maximum(chances.sum(axis=0) - chances, 0)
-        chances = special.softmax(log_evidence + np.log(prior + others), axis=1)
-    return chances
+        priors = (strength * base + others) / (strength + len(others) - 1)
+    return priors
 
 
 def _levels(sample: Sample) -> list[Candidate]:
@@ -105,20 +134,20 @@ def _draw_empirical(sample: Sample, rng: np.random.Generator) -> Marginal:
     return sample.empirical(rng.standard_gamma(sample.size * sample.cell_shares))
 
 
-def _continuous(sample: Sample) -> list[Candidate]:
-    empirical = sample.empirical()
-    candidates = [] if sample.spikes.any() else parametric_candidates(sample)
-    log_evidence = 0.0
-    if candidates:
-        # The empirical law stands for all departures from the two families that fit best.
-        leaders = sorted(candidates, key=lambda candidate: -candidate.log_evidence)[:2]
-        log_evidence = max(
-            leader.log_evidence + log_departure(leader.best, empirical, sample.size)
-            for leader in leaders
-            if leader is leaders[0] or leader.log_evidence > leaders[0].log_evidence - 20
-        )
-    draw = partial(_draw_empirical, sample)
-    return [*candidates, Candidate("empirical", log_evidence, empirical, draw)]
+def _empirical(sample: Sample) -> Candidate:
+    return Candidate("empirical", 0, sample.empirical(), partial(_draw_empirical, sample))
+
+
+def _continuous(sample: Sample, low: Bound, high: Bound) -> list[Candidate]:
+    """The families, and last the empirical law, which stands for departures from one of them."""
+    candidates, empirical = parametric_candidates(sample, low, high), _empirical(sample)
+    leaders = sorted(candidates, key=lambda candidate: -candidate.log_evidence)[:2]
+    log_evidence, family = max(
+        (c.log_evidence + log_departure(c.best, empirical.best, sample.size), c.family)
+        for c in leaders
+        if c.log_evidence >= leaders[0].log_evidence - 20
+    )
+    return [*candidates, replace(empirical, family=family, log_evidence=log_evidence)]
 
 
 def log_departure(law: Marginal, empirical: Marginal, size: float) -> float:

@@ -1,12 +1,11 @@
 """Exact relations among inputs: linear constraints, and inputs that are functions of another."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
-from bayes_gsa.arrays import Bools, Floats, InputSet
+from bayes_gsa.arrays import Bools, Floats, InputSet, Ints
 
 # Shares of an input's variance: a residual below the first is exact, and one below the second is
 # exact if rounding explains it.
@@ -15,8 +14,6 @@ MOST_ROUNDING = 0.02
 _SMOOTH_RESIDUAL = 2e-5
 _TIED_RESIDUAL = 3e-4
 _SCREENING_ROWS = 400
-# A value within this many deviations of what a relation gives is taken to satisfy it.
-_CLOSE = 0.03
 
 
 @dataclass(frozen=True)
@@ -73,20 +70,32 @@ def linear_constraints(x: Floats, discrete: Bools, size: float) -> list[Constrai
     constraints = []
     for row in np.linalg.solve(null[:, pivots], null):
         # An input belongs if the others pin it down, to within a quarter of its deviation.
-        members = np.flatnonzero(row**2 > 16 * max(row @ correlations @ row, 1e-13))
+        members = np.flatnonzero(row**2 > 16 * max(row @ correlations @ row, 1e-10))
         if len(members) > 1:
-            residuals, directions = np.linalg.eigh(correlations[np.ix_(members, members)])
-            coefficients = directions[:, 0] / sd[members]
-            tolerance = 5 * max(residuals[0], 1e-14) ** 0.5
-            total = float(coefficients @ centre[members])
-            constraints.append(Constraint(tuple(members.tolist()), coefficients, total, tolerance))
+            direction = np.linalg.eigh(correlations[np.ix_(members, members)])[1][:, 0]
+            constraints.append(_tidied(x, members, direction / sd[members]))
     return constraints
+
+
+def _tidied(x: Floats, members: Ints, coefficients: Floats) -> Constraint:
+    """The constraint, with whole coefficients and a round total if only rounding hides them."""
+    unit = np.abs(coefficients).min()
+    coefficients = coefficients / unit
+    sums, whole_sums = x[:, members] @ coefficients, x[:, members] @ coefficients.round()
+    if whole_sums.std() <= 1.2 * sums.std():
+        coefficients, sums = coefficients.round(), whole_sums
+    spread = max(float(sums.std()), 1e-8 / float(unit))
+    total = round(float(sums.mean()), -int(np.log10(spread)))
+    if abs(total - sums.mean()) > 4 * sums.std() / len(x) ** 0.5:
+        total = float(sums.mean())
+    return Constraint(tuple(members.tolist()), coefficients, total, 5 * spread)
 
 
 def _rounding_step(column: Floats) -> float:
     """The last decimal place of the largest values, or 0 if they have many."""
-    largest = np.sort(np.abs(column))[-max(len(column) // 10, 10) :]
-    for step in 10 ** (np.floor(np.log10(largest[-1] or 1)) - np.arange(7)):
+    values = np.unique(np.abs(column))
+    largest = values[-max(len(values) // 10, 10) :]
+    for step in 10 ** (np.floor(np.log10(np.ptp(column) or 1)) - np.arange(1, 6)):
         if np.abs(largest / step - np.round(largest / step)).max() < 1e-2:
             return float(step)
     return 0.0
@@ -142,93 +151,4 @@ def _table(x: Floats, y: Floats, stepped: bool) -> tuple[Floats, Floats] | None:
 
 def _turns(values: Floats) -> int:
     steps = np.diff(values)
-    return min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
-
-
-@dataclass(frozen=True)
-class Relations:
-    """The exact relations within one cluster of m inputs: matrix @ x = totals, and functions."""
-
-    matrix: Floats
-    """(c, m)"""
-    totals: Floats
-    tolerances: Floats
-    functions: tuple[Function, ...]
-    deviations: Floats
-    """(m,)"""
-    bounds: Floats
-    """(2, m) the range of each input. A discrete one, which cannot be nudged, has NaN."""
-
-    @classmethod
-    def of(
-        cls,
-        constraints: Sequence[Constraint],
-        functions: Sequence[Function],
-        deviations: Floats,
-        bounds: Floats,
-    ) -> "Relations":
-        matrix = np.zeros((len(constraints), len(deviations)))
-        for row, constraint in zip(matrix, constraints, strict=True):
-            row[list(constraint.members)] = constraint.coefficients
-        totals = np.array([constraint.total for constraint in constraints])
-        tolerances = np.array([constraint.tolerance for constraint in constraints])
-        return cls(matrix, totals, tolerances, tuple(functions), deviations, bounds)
-
-    def deduce(self, x: Floats, known: Bools) -> Bools:
-        """Set the columns of x (n, m) that the known ones determine, and return all now known.
-
-        A row that already satisfies the relations keeps its values.
-        """
-        known = known.copy()
-        for f in self.functions:
-            if f.invertible and known[f.follower] and not known[f.leader]:
-                off = ~self._holds(f, x)
-                x[off, f.leader] = f.inverse(x[off, f.follower])
-                known[f.leader] = True
-        free = np.flatnonzero(~known)
-        rows = np.flatnonzero(self.matrix[:, free].any(axis=1))
-        if len(rows):
-            active = self.matrix[np.ix_(rows, free)] * self.deviations[free]
-            norms = np.linalg.norm(active, axis=1)
-            inverse = np.linalg.pinv(active / norms[:, None], rtol=0.02)
-            fixed = np.einsum("fc,cf->f", inverse, active / norms[:, None]) > 1 - 1e-6
-            misses = self.totals[rows] - x @ self.matrix[rows].T
-            misses[np.abs(misses) < self.tolerances[rows]] = 0
-            x[:, free[fixed]] += (misses / norms) @ inverse[fixed].T * self.deviations[free[fixed]]
-            known[free[fixed]] = True
-        for f in self.functions:
-            if known[f.leader] and not known[f.follower]:
-                off = ~self._holds(f, x)
-                x[off, f.follower] = f(x[off, f.leader])
-                known[f.follower] = True
-        return known
-
-    def _holds(self, f: Function, x: Floats) -> Bools:
-        return np.abs(f(x[:, f.leader]) - x[:, f.follower]) <= _CLOSE * self.deviations[f.follower]
-
-    def enforce(self, x: Floats, free: Bools) -> None:
-        """Move the free columns of x (n, m), which nearly satisfy the relations, onto them.
-
-        Each input moves in proportion to its distance from its bounds. So fractions are rescaled,
-        and stay positive.
-        """
-        movable = np.flatnonzero(free & self.matrix.any(axis=0) & np.isfinite(self.bounds[0]))
-        rows = np.flatnonzero(self.matrix[:, movable].any(axis=1))
-        if len(rows):
-            active = self.matrix[np.ix_(rows, movable)]
-            low, high = self.bounds[:, movable]
-            for _ in range(4):
-                x[:, movable] = values = np.clip(x[:, movable], low, high)
-                room = (values - low) / (high - low) * (high - values)
-                room = (room + 1e-7 * self.deviations[movable]) / np.abs(active).max(axis=0)
-                moves = room[:, None] * active
-                gram = moves @ active.T
-                gram *= 1 + 1e-13 * np.eye(len(rows))
-                misses = self.totals[rows] - x @ self.matrix[rows].T
-                values += (np.linalg.solve(gram, misses[..., None]) * moves).sum(axis=1)
-                x[:, movable] = values
-                if ((low <= values) & (values <= high)).all():
-                    break
-        for f in self.functions:
-            if free[f.follower]:
-                x[:, f.follower] = f(x[:, f.leader])
+    return min(int((steps > 0).sum()), int((steps < 0).sum()))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayes_gsa.arrays import Bools, Floats, Ints
 from bayes_gsa.inputs.marginals import Piecewise, group_starts
@@ -11,8 +12,10 @@ from bayes_gsa.runs.table import Runs
 
 # Random spacings pass this many times the local mean about once in a million.
 GAP = 20
+# Fewer draws than this leave the posterior of a spread without a mean.
+LEAST_SIZE = 4
 _NEIGHBOURS = 10
-_MOST_CELLS = 512
+_MOST_CELLS = 256
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Sample:
         if not _is_rounded(values):
             # These ties are no accident: a design used one draw in several runs.
             rest = shares[~spikes]
-            size = min(size, rest.sum() / (rest @ rest))
+            size = min(size, max(float(rest.sum() / (rest @ rest)), LEAST_SIZE))
         return cls(values, shares, size, spikes)
 
     @property
@@ -79,7 +82,8 @@ class Sample:
         if values[-1] <= 0:
             upper[-1] = min(upper[-1], values[-1] / 2)
         breaks = 1 + np.flatnonzero(self.gaps | self.spikes[1:] | self.spikes[:-1])
-        starts = np.union1d(group_starts(len(values), _MOST_CELLS), breaks)
+        starts = group_starts(len(values), _MOST_CELLS)
+        starts = np.union1d(starts, breaks) if len(breaks) else starts
         ends = np.column_stack([lower[starts], upper[np.append(starts[1:], len(values)) - 1]])
         return starts, np.maximum.accumulate(ends.ravel()).reshape(-1, 2)
 
@@ -100,41 +104,46 @@ def is_discrete(runs: Runs) -> Bools:
 
 def effective_rows(runs: Runs) -> float:
     """How many independent rows the runs are worth, as evidence about the law of the inputs."""
-    total, discrete = float(runs.counts.sum()), is_discrete(runs)
-    size, crowded = total**2 / float(runs.counts @ runs.counts), False
-    if discrete.all():
-        log_cells = sum(np.log(len(np.unique(column))) for column in runs.x.T)
-        crowded = np.log(total) > log_cells + 1
-        if log_cells < np.log(10 * total) or len(runs.x) <= 50:
-            # With so few combinations to choose from, independent draws repeat by chance.
-            size = total
-    steps = _one_at_a_time_steps(runs.x)
-    return max(size / (1 + (min(steps, 1) if crowded else steps)), min(size, 4))
+    x, total, all_discrete = runs.x, float(runs.counts.sum()), bool(is_discrete(runs).all())
+    n, d = x.shape
+    size = max(total**2 / float(runs.counts @ runs.counts), LEAST_SIZE)
+    if sum(len(np.unique(column)) == n for column in x.T[:3]) > 1:
+        return size
+    log_levels = np.log([len(np.unique(column)) for column in x.T])
+    if all_discrete and (log_levels.sum() < np.log(10 * total) or n <= min(50, total / 10)):
+        # With so few combinations to choose from, independent draws repeat by chance.
+        size = total
+    # Where the other inputs have few combinations, runs agree in all of them by chance too.
+    telling = np.flatnonzero(log_levels.sum() - log_levels > np.log(2 * total))
+    steps = _one_at_a_time_steps(x, telling, 0.9 if all_discrete else 0.7)
+    if all_discrete and d > 2 and len(telling) == 0:
+        # A crowded grid hides whether it was walked one step at a time, so allow for that.
+        steps = 1
+    return max(size / (1 + steps), LEAST_SIZE)
 
 
-def _one_at_a_time_steps(x: Floats) -> int:
-    """In a design such as Saltelli's or Morris's, how many inputs are changed one at a time.
+def _one_at_a_time_steps(x: Floats, columns: Ints, least_paired: float) -> int:
+    """In a design such as Saltelli's or Morris's, how many of these columns change one at a time.
 
     Most runs of such a design differ from another run in a single input. Rows are compared by a
     hash that adds over the inputs, so that one input's term can be taken out of it.
     """
-    n, d = x.shape
-    if d < 2 or sum(len(np.unique(column)) == n for column in x.T[:3]) > 1:
-        return 0
-    total = sum(_hashed(x, j) for j in range(d))
+    total = np.zeros(len(x), dtype=np.uint64)
+    for j in range(x.shape[1]):
+        total += _hashed(x, j)
     rows = np.unique(total, return_index=True)[1]
     paired, steps = np.zeros(len(rows), dtype=bool), 0
-    for j in range(d):
+    for j in columns.tolist():
         others = (total - _hashed(x, j))[rows]
         ordered = np.sort(others)
         shared = ordered[1:][ordered[1:] == ordered[:-1]]
         if len(shared):
             paired |= np.isin(others, shared)
             steps += 1
-    return steps if paired.mean() > 0.7 else 0
+    return steps if paired.mean() > least_paired else 0
 
 
-def _hashed(x: Floats, j: int) -> Ints:
+def _hashed(x: Floats, j: int) -> NDArray[np.uint64]:
     bits = np.array(x[:, j], dtype=np.float64).view(np.uint64) + np.uint64(j + 1)
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(multiplier)
@@ -145,7 +154,8 @@ def _spikes(rows: Ints) -> Bools:
     """The values that far more rows (m,) take than take the values beside them."""
     padded = np.pad(rows, 2)
     beside = np.max([padded[:-4], padded[1:-3], padded[3:-1], padded[4:]], axis=0)
-    return (rows > 3 * beside + 3) & (rows > 0.005 * rows.sum())
+    usual = np.maximum(beside, np.quantile(rows, 0.8, method="lower"))
+    return (rows > 3 * usual + 3) & (rows > 0.005 * rows.sum())
 
 
 def _is_rounded(values: Floats) -> bool:

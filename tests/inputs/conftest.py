@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+from bayes_gsa.inputs.estimate import estimate_law
+from bayes_gsa.runs.columns import classify
+from bayes_gsa.runs.table import Runs
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def law_of():
+    """The law of a table of inputs, whose repeated rows become counts."""
+
+    def estimate(x, given=None, selected=False):
+        x = np.array(x, dtype=float).reshape(len(x), -1)
+        d = x.shape[1]
+        columns = classify(x, [f"x{j + 1}" for j in range(d)], [()] * d)
+        _, rows, counts = np.unique(x, axis=0, return_index=True, return_counts=True)
+        runs = Runs(x[rows], x[rows, 0], counts * 1.0, columns, rows, np.arange(d), selected)
+        return estimate_law(runs, given or [None] * d, np.random.default_rng(1))
+
+    return estimate

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from bayes_gsa.inputs.given import quick
+
+UNIT = stats.uniform()
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        stats.uniform(-3, 5),
+        stats.norm(scale=2, loc=10),
+        stats.lognorm(0.7, scale=3),
+        stats.lognorm(0.7, loc=5),
+        stats.loguniform(0.1, 30),
+        stats.loguniform(a=1, b=5, scale=2),
+        stats.triang(c=0.2, loc=1, scale=3),
+        stats.triang(1),
+        stats.beta(2, 5),
+        stats.truncnorm(-1, 2),
+        stats.poisson(3),
+        stats.rv_histogram(([2, 0, 1], [0, 1, 2, 3]), density=False)(),
+    ],
+)
+def test_quick_laws_match_scipy(law):
+    u = np.linspace(1e-4, 1 - 1e-4, 999)
+    assert quick(law).ppf(u) == pytest.approx(law.ppf(u), rel=1e-4, abs=1e-5)
+    assert quick(law).cdf(law.ppf(u)) == pytest.approx(law.cdf(law.ppf(u)))
+
+
+def test_given_marginals_are_certain_and_need_no_note(law_of, rng):
+    given = [UNIT, stats.norm(), stats.randint(0, 4), stats.poisson(40)]
+    x = np.column_stack([law.rvs(2000, random_state=rng) for law in given]).round(2)
+    law = law_of(x, given)
+    assert not law.estimated
+    assert law.notes == ()
+    assert np.isfinite(law.scores(x)).all()
+
+
+def test_only_the_missing_marginals_are_estimated(law_of, rng):
+    law = law_of(rng.normal(size=(100, 2)), [stats.norm(), None])
+    other = law.plausible(rng)
+    assert other.marginals[0] == law.marginals[0]
+    assert other.marginals[1] != law.marginals[1]
+
+
+def test_a_contradicted_marginal_is_estimated_instead(law_of, rng):
+    law = law_of(rng.random((500, 2)) * [1, 0.5], [UNIT, UNIT])
+    assert law.descriptions == ("uniform on 0 to 1", "uniform on 0 to 0.5")
+    assert "given for 'x2'" in law.notes[0]
+
+
+def test_selected_runs_overrule_the_design(law_of, rng):
+    law = law_of(np.sort(rng.random((1000, 2))), [UNIT, UNIT], selected=True)
+    assert law.clusters == ((0, 1),)
+    assert law.marginals[0].ppf(0.5) == pytest.approx(1 - 0.5**0.5, abs=0.03)
+    assert "selection" in law.notes[0]
+
+
+def test_dependence_is_modelled_under_given_marginals(law_of, rng):
+    x = rng.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 1000)
+    law = law_of(x, [stats.norm()] * 2)
+    points = law.plausible(rng).sample(rng.random((50_000, law.dimension)))
+    assert np.cov(points.T) == pytest.approx(np.array([[1, 0.8], [0.8, 1]]), abs=0.04)
+    assert "S1 can exceed ST" in law.notes[0]
