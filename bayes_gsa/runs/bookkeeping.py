@@ -32,10 +32,8 @@ _SCORE_NAME = re.compile(
 )
 _CAMPAIGN_NAMES = ("model", "policy", "scenario", "interface")
 
-_FAILED_NAME = re.compile(
-    r"((run|is|has) )?(failed|crashed)( flag| run)?|(fail|failure|error|crash) ?flag"
-    r"|(exit|return|error) ?(code|status)"
-)
+_FAILED_NAME = re.compile(r"((run|is|has) )?(failed|crashed)( flag| run)?")
+_EXIT_CODE_NAME = re.compile(r"(fail|failure|error|crash) ?flag|(exit|return|error) ?(code|status)")
 _SUCCEEDED_NAME = re.compile(r"((run|is) )?(success|successful|succeeded|converged|ok)( flag)?")
 _STATUS_NAME = re.compile(r"((run|job|sim|simulation) ?)?(status|state)")
 _GOOD_STATUS = re.compile(r"ok|success(ful)?|succeeded|completed?|done|finished|converged|passed")
@@ -64,8 +62,8 @@ def is_score_name(name: str) -> bool:
 
 
 def is_flag_name(name: str) -> bool:
-    words = plain(name)
-    return any(p.fullmatch(words) for p in (_FAILED_NAME, _SUCCEEDED_NAME, _STATUS_NAME))
+    patterns = _FAILED_NAME, _EXIT_CODE_NAME, _SUCCEEDED_NAME, _STATUS_NAME
+    return any(pattern.fullmatch(plain(name)) for pattern in patterns)
 
 
 def flagged_failures(name: str, column: Coded) -> Bools | None:
@@ -79,7 +77,9 @@ def flagged_failures(name: str, column: Coded) -> Bools | None:
         values = truth[np.nan_to_num(values, nan=-1).astype(int)]
     known = values[~np.isnan(values)]
     binary = np.isin(known, (0, 1)).all()
-    if _FAILED_NAME.fullmatch(words) and (binary or (_whole(known) and "ed" not in words)):
+    if (_FAILED_NAME.fullmatch(words) and binary) or (
+        _EXIT_CODE_NAME.fullmatch(words) and _whole(known)
+    ):
         return np.nan_to_num(values) != 0
     if _SUCCEEDED_NAME.fullmatch(words) and binary and len(known):
         return values != 1

@@ -8,6 +8,8 @@ MAX_INPUTS = 10_000
 MAX_OUTPUTS = 100_000
 MAX_CELLS = 250_000_000
 MAX_LEVELS = 100
+# The fourth power of an output's range must fit in a float.
+MAX_OUTPUT_RANGE = 1e70
 MAX_FILE_BYTES = 5 * 10**9
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from bayes_gsa.arrays import Bools, Floats, Ints
 from bayes_gsa.errors import InputError
 from bayes_gsa.runs.failures import crash_codes, failure_causes, variance_shares, wild_values
+from bayes_gsa.runs.limits import MAX_OUTPUT_RANGE
 from bayes_gsa.runs.names import counted, joined, listed, row_name
 
 SCALES = ("log", "rank")
@@ -125,6 +126,16 @@ def rescale(y: Floats, scale: str, names: Sequence[str], index: pd.Index, remark
         y[:, varying] = np.log(y[:, varying])
     what = "logarithm" if scale == "log" else "rank"
     remarks.notes.append(f"The indices are those of the {what} of the output, not of its value.")
+
+
+def check_ranges(y: Floats, names: Sequence[str]) -> None:
+    half = np.fmax.reduce(y) / 2 - np.fmin.reduce(y) / 2
+    extreme = (half > MAX_OUTPUT_RANGE / 2) | (half < 0.5 / MAX_OUTPUT_RANGE)
+    for j in np.flatnonzero(extreme & ~is_constant(y)).tolist():
+        raise InputError(
+            f"{names[j]!r} runs from {np.nanmin(y[:, j]):.3g} to {np.nanmax(y[:, j]):.3g}, too "
+            "extreme a range to compute with. Change its unit, or use scale= (--scale)."
+        )
 
 
 def note_heavy_tails(y: Floats, names: Sequence[str], index: pd.Index, remarks: Remarks) -> None:

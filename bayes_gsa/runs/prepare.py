@@ -88,6 +88,7 @@ def prepare(
         outputs.rescale(values, scale, labels, index, remarks)
     _note_inputs(table, remarks)
     _note_outputs(table, remarks)
+    outputs.check_ranges(values, labels)
     outputs.note_heavy_tails(values, labels, index, remarks)
     notes, doubts = tuple(remarks.notes), tuple(remarks.doubts)
     return replace(table, notes=notes, doubts=doubts, selective_failures=selective)
@@ -142,7 +143,7 @@ def _outputs(
     ]
     if lone:
         remarks.doubts.append(
-            f"Took a value far from all others for a failure code, and left it out: {joined(lone)}. "
+            f"Left out a value far from all others, as a failure code: {joined(lone)}. "
             "Check whether the model failed there."
         )
     outputs.note_failures(y, list(results.columns), causes, remarks)
@@ -169,7 +170,7 @@ def _inputs(
         remarks.notes.append(f"Not taken as inputs: {joined(dropped, 8)}.")
     kept = [j for j, name in enumerate(names) if name not in roles]
     if not kept:
-        raise InputError(f"x has no inputs. {' '.join(remarks.notes[-1:])} Pass at least one.")
+        raise InputError(" ".join(["x has no inputs; pass at least one.", *remarks.notes[-1:]]))
     if len(kept) < len(names):
         x = np.asfortranarray(x[:, kept])
     x[np.isinf(x)] = np.nan

@@ -232,6 +232,8 @@ def test_an_input_that_is_constant_among_the_successes_does_not_vary(x, y):
         (lambda x, y: (x * 0, y), "No input varies"),
         (lambda x, y: (x[["a", "a"]], y), "named 'a'"),
         (lambda x, y: (x.join(y), y), "both an input and an output"),
+        (lambda x, y: (x, y * 1e200), "Change its unit"),
+        (lambda x, y: (x, y * 1e-200), "Change its unit"),
         (lambda x, y: (x, y * 1j), "complex"),
         (lambda x, y: (x, ["high", "low"] * 60), "not a number"),
         (lambda x, y: (x, {}), "no output"),

@@ -49,7 +49,7 @@ def find_header(rows: Sequence[Row], path: Path) -> tuple[int | None, int]:
         if sum(j < len(row) and is_numeral(row[j]) for row in body) > len(body) / 4
     ]
     if not numeric:
-        problem = "no columns of numbers" if filled else "no data"
+        problem = f"no columns of numbers in its first {HEAD_ROWS} rows" if filled else "no data"
         raise InputError(f"{path} holds {problem}; it needs a row for each run.")
 
     def tally(k: int) -> tuple[list[str], list[str]]:
