@@ -1,0 +1,164 @@
+"""Indices as bars with their intervals: of one result, or of several methods."""
+
+from collections.abc import Mapping, Sequence
+from inspect import unwrap
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayes_gsa.errors import InputError
+from bayes_gsa.plots import canvas, fields, selection
+from bayes_gsa.plots.labels import label, labels
+from bayes_gsa.results.advice import LEAST_EXPLAINED
+from bayes_gsa.results.display import TITLES
+from bayes_gsa.results.result import Result
+from bayes_gsa.runs.names import Names
+
+MAX_PANELS = 6
+BAR_INCHES = 0.16
+
+
+@canvas.public
+def indices(
+    result: Result,
+    *,
+    output: Names | None = None,
+    inputs: Names | None = None,
+    top: int | None = 15,
+    ci_prob: float = 0.9,
+) -> Figure:
+    """The indices with their intervals, from the most important input down.
+
+    Up to six outputs get a panel each. A longer series or a map is averaged, with its variances as
+    weights. More than six unrelated outputs are drawn by `by_output`.
+
+    Parameters
+    ----------
+    output
+        An output, or a list of them. By default all that vary.
+    inputs
+        The inputs to show, in this order. By default the `top` most important, or all for None.
+    ci_prob
+        The probability within each interval.
+    """
+    outputs = selection.outputs_named(result, output)
+    part = selection.narrowed(result, outputs)
+    if len(outputs) <= MAX_PANELS:
+        table = part.summary(ci_prob)
+        tables = {selection.on_scale(result, name): table.loc[name] for name in outputs}
+    elif len(variables := selection.places(part).variable.unique()) == 1:
+        table = part.overall(ci_prob)
+        tables = {selection.on_scale(result, variables[0]): table}
+    else:
+        return unwrap(fields.by_output)(result, output=outputs, inputs=inputs, top=top)
+
+    index = selection.ranking_index(part)
+    shown = selection.leading(table[index], inputs, top)
+    names = sorted(filter(table.__contains__, canvas.INDEX_COLOURS), key=lambda n: n != index)
+    figure, axes = _rows_of(shown, len(names), len(tables))
+    for ax, (title, rows) in zip(axes, tables.items(), strict=True):
+        for place, name in enumerate(names):
+            colour = canvas.INDEX_COLOURS[name]
+            _bars(ax, rows.loc[shown], name, place, len(names), colour, numbers=len(tables) == 1)
+        ax.set_title(label(title, 44 // min(len(tables), 3)), fontsize="medium")
+    _start_at_zero(axes[0], table.filter(like="_high").max(axis=None))
+    canvas.legend(figure, axes[0].containers, [TITLES[name] for name in names])
+    return canvas.finished(
+        figure,
+        f"Whiskers are {selection.intervals(result, ci_prob)}.",
+        f"Averaged over {len(outputs):,} outputs, weighted by their variances."
+        if len(tables) < len(outputs)
+        else _unexplained(part),
+        selection.left_out(table, shown, index),
+    )
+
+
+@canvas.public
+def comparison(
+    results: Mapping[str, Result],
+    *,
+    output: str | None = None,
+    inputs: Names | None = None,
+    top: int | None = 10,
+    ci_prob: float = 0.9,
+) -> Figure:
+    """The indices of one output from several methods, side by side.
+
+    `results` is what `compare` returns, or any dict of results by name. The other options are those
+    of `indices`.
+    """
+    each = list(results.values()) if isinstance(results, Mapping) else []
+    if not each or not all(isinstance(result, Result) for result in each):
+        raise InputError("Pass a dict of results by name, such as compare() returns.")
+    named = [selection.one_output(result, output) for result in each]
+    tables = [result.ranked(name, ci_prob) for result, name in zip(each, named, strict=True)]
+    names = [name for name in ("S1", "ST", "Shapley") if all(name in table for table in tables)]
+    index = "Shapley" if "Shapley" in names and each[0].ranked_by(named[0]) != "ST" else "ST"
+    table = pd.concat(tables)
+    shown = selection.leading(table[index], inputs, top)
+    figure, axes = _rows_of(shown, len(each), len(names))
+    for ax, name in zip(axes, names, strict=True):
+        for place, rows in enumerate(tables):
+            colour = canvas.COLOURS[place % len(canvas.COLOURS)]
+            _bars(ax, rows.reindex(shown), name, place, len(each), colour, numbers=False)
+        ax.set_title(TITLES[name], fontsize="medium")
+    _start_at_zero(axes[0], table.filter(like="_high").max(axis=None))
+    canvas.legend(figure, axes[0].containers, labels(results))
+    return canvas.finished(
+        figure,
+        f"Indices of {label(named[0], 60, 1)}. Whiskers are {ci_prob * 100:g}% intervals.",
+        selection.left_out(table, shown, index),
+    )
+
+
+def _rows_of(inputs: Sequence[str], bars: int, count: int) -> tuple[Figure, list[Axes]]:
+    """`count` panels with a row for each input, and room in it for some bars."""
+    height = 0.55 + len(inputs) * (max(bars, 2) * BAR_INCHES + 0.04)
+    figure, axes = canvas.panels(count, height, sharex=True, sharey=True)
+    axes[0].set_ylim(len(inputs) - 0.4, -0.6)
+    for ax in axes:
+        ax.set_yticks(range(len(inputs)), labels(inputs, 30 if count == 1 else 22))
+        ax.tick_params(axis="y", length=0, labelsize="medium" if count == 1 else "small")
+        ax.grid(axis="x", alpha=0.3)
+        ax.set_xlabel("share of the variance")
+    return figure, axes
+
+
+def _bars(
+    ax: Axes, rows: pd.DataFrame, name: str, place: int, count: int, colour: str, numbers: bool
+) -> None:
+    """One index of each row, as bar number `place` of the `count` in that row."""
+    thickness = 0.8 / count
+    y = np.arange(len(rows)) + (place - (count - 1) / 2) * thickness
+    estimate, low, high = selection.limits(rows, name)
+    ax.barh(y, estimate, thickness, color=colour)
+    ink = ax.xaxis.label.get_color()
+    ax.hlines(y, low, high, color=ink, linewidth=1)
+    ax.vlines(
+        np.append(low, high),
+        np.tile(y - thickness / 4, 2),
+        np.tile(y + thickness / 4, 2),
+        color=ink,
+        linewidth=0.8,
+    )
+    if numbers:
+        # In the margin: at a whisker's end, a number would be read as the upper limit.
+        margin = ax.get_yaxis_transform()
+        for at, value in zip(y, estimate, strict=True):
+            ax.text(1.01, at, f"{value:.3f}", transform=margin, va="center_baseline", size="small")
+
+
+def _start_at_zero(ax: Axes, highest: float) -> None:
+    ax.set_xlim(0, max(1.03 * highest, 0.05))
+
+
+def _unexplained(result: Result) -> str:
+    failed = result.fit_quality().held_out_r2 < LEAST_EXPLAINED
+    if failed.any():
+        which = f" for {', '.join(labels(failed.index[failed], 30, 1))}" * (len(failed) > 1)
+        return f"Nothing is explained{which}: the bars are no ranking."
+    if len(failed) > 1:
+        return ""
+    return f"Unexplained share: {result.unexplained().unexplained.item():.3f}."

@@ -1,0 +1,94 @@
+"""Whether to believe a result: its fit, and how it settles with the number of runs."""
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from bayes_gsa.errors import InputError
+from bayes_gsa.plots import canvas, selection
+from bayes_gsa.plots.labels import label, labels
+from bayes_gsa.results.advice import LEAST_EXPLAINED
+from bayes_gsa.results.display import TITLES
+from bayes_gsa.results.result import Result
+from bayes_gsa.runs.names import Names
+
+MAX_PANELS = 6
+
+
+@canvas.public
+def fit(result: Result, *, output: Names | None = None) -> Figure:
+    """Each run's output against a prediction that did not see that run.
+
+    One output also gets its errors, and up to six get a panel each. Beyond that the plot shows each
+    output's R², the share of its variance that is predicted.
+    """
+    quality = result.fit_quality().held_out_r2[selection.outputs_named(result, output)].dropna()
+    if quality.empty:
+        raise InputError("This fit predicted no held-out runs; use the default method to get them.")
+    if len(quality) > MAX_PANELS:
+        figure, (ax,) = canvas.panels(1, 2.4)
+        ax.plot(quality.clip(lower=0).to_numpy(), "o", color=canvas.BLUE, ms=3, clip_on=False)
+        ax.axhline(LEAST_EXPLAINED, color=canvas.RED, linestyle="--", linewidth=1)
+        ax.set(ylim=(0, 1.02), ylabel="R² on held-out runs")
+        canvas.name_outputs(ax, list(quality.index))
+        return canvas.finished(figure, "Below the dashed line, nothing is explained.")
+
+    alone = len(quality) == 1
+    figure, axes = canvas.panels(len(quality) + alone, 2.7 if len(quality) < 3 else 2.2)
+    for ax, (name, r2) in zip(axes, quality.items(), strict=False):
+        predicted, y = (selection.of_runs(result, kind, name) for kind in ("held_out", "y"))
+        runs = selection.some_runs(predicted, canvas.MAX_POINTS)
+        canvas.cloud(ax, predicted[runs], y[runs], canvas.BLUE)
+        ends = [min(ax.get_xlim() + ax.get_ylim()), max(ax.get_xlim() + ax.get_ylim())]
+        ax.plot(ends, ends, color=canvas.GREY, linewidth=0.8, zorder=1)
+        ax.set(xlim=ends, ylim=ends, xlabel="predicted", ylabel="observed")
+        ax.locator_params(nbins=4)
+        title = label(selection.on_scale(result, name), 22)
+        ax.set_title(f"{title}\nR² = {r2:.3f}", fontsize="medium")
+    if alone:
+        canvas.cloud(axes[1], predicted[runs], (y - predicted)[runs], canvas.BLUE)
+        axes[1].axhline(0, color=canvas.GREY, linewidth=0.8, zorder=1)
+        axes[1].set(xlabel="predicted", ylabel="observed less predicted")
+        axes[1].set_title("errors", fontsize="medium")
+        axes[1].locator_params(nbins=4)
+    return canvas.finished(figure, "No run was used for its own prediction.")
+
+
+@canvas.public
+def convergence(
+    result: Result,
+    *,
+    output: str | None = None,
+    inputs: Names | None = None,
+    top: int | None = 6,
+    ci_prob: float = 0.9,
+) -> Figure:
+    """The indices from an eighth, a quarter, half and all of the runs.
+
+    This calls `Result.learning_curve`, which fits three times more unless it was called before. The
+    options are those of `indices`.
+    """
+    output = selection.one_output(result, output)
+    table = result.ranked(output, ci_prob)
+    index = result.ranked_by(output)
+    shown = selection.leading(table[index], inputs, top)
+    curve = result.learning_curve(ci_prob).loc[output]
+    figure, axes = canvas.panels(2, 2.7, sharex=True, sharey=True)
+    for ax, name in zip(axes, ("S1", "ST"), strict=True):
+        lines = []
+        for place, rows in enumerate(curve.loc[input_name] for input_name in shown):
+            lines.append(canvas.band(ax, rows.index, selection.limits(rows, name), place))
+            lines[-1].set(marker="o", markersize=3)
+        ax.set_xscale("log")
+        ax.set_xticks(rows.index, [f"{runs:,}" for runs in rows.index])
+        ax.xaxis.set_minor_locator(NullLocator())
+        ax.set_title(TITLES[name], fontsize="medium")
+        ax.set_xlabel("runs")
+        ax.grid(axis="y", alpha=0.3)
+    axes[0].set(ylabel="share of the variance", ylim=(0, None))
+    canvas.legend(figure, lines, labels(shown))
+    return canvas.finished(
+        figure,
+        f"Indices of {label(selection.on_scale(result, output), 60, 1)}.",
+        f"Bands are {selection.intervals(result, ci_prob)}.",
+        selection.left_out(table, shown, index),
+    )

@@ -1,0 +1,75 @@
+"""Users' names as labels: plain text that fits, and still tells the names apart."""
+
+import textwrap
+from collections.abc import Iterable
+from functools import cache
+from itertools import takewhile
+from unicodedata import east_asian_width
+
+from matplotlib.font_manager import fontManager
+from matplotlib.text import Text
+
+from bayes_gsa.results.display import printable
+
+# Tried in turn for characters that the user's font lacks. The last comes with Matplotlib and has a
+# placeholder for every character; naming it avoids a warning for each.
+FALLBACK_FONTS = (
+    "DejaVu Sans",
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "Microsoft YaHei",
+    "Yu Gothic",
+    "Malgun Gothic",
+    "Arial Unicode MS",
+    "Segoe UI Emoji",
+    "Noto Emoji",
+    "Last Resort High-Efficiency",
+)
+
+
+def label(name: object, width: int = 30, lines: int = 2) -> str:
+    """The name on at most `lines` lines of `width` letters, with its middle left out if need be."""
+    text = printable(" ".join(str(name).split()))
+    wide = sum(east_asian_width(character) in "WF" for character in text)
+    width = max(width * len(text) // max(len(text) + wide, 1), 4)
+    rows = textwrap.wrap(text, width)
+    if len(rows) <= lines:
+        return "\n".join(rows)
+    if lines == 1:
+        return f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+    return "\n".join([*rows[: lines - 1], f"…{text[1 - width :]}"])
+
+
+def labels(names: Iterable[object], width: int = 30, lines: int = 2) -> list[str]:
+    """A label for each name. Names that differ only in what was left out show that part instead."""
+    texts = [str(name) for name in names]
+    short = [label(text, width, lines) for text in texts]
+    alike: dict[str, list[int]] = {}
+    for i, text in enumerate(short):
+        alike.setdefault(text, []).append(i)
+    for group in (group for group in alike.values() if len(group) > 1):
+        shared = _common_start([texts[i] for i in group])
+        start = max(shared.rfind(" ") + 1, shared.rfind("_") + 1, len(shared) - width // 3)
+        if start > 0 and len({texts[i] for i in group}) > 1:
+            rests = labels([texts[i][start:] for i in group], width - 1, lines)
+            for i, rest in zip(group, rests, strict=True):
+                short[i] = f"…{rest.removeprefix('…')}"
+    return short
+
+
+def make_literal(text: Text) -> None:
+    """Have Matplotlib draw the text as it stands, and never read it as mathtext or TeX."""
+    text.set(parse_math=False, usetex=False)
+    if not text.get_text().isascii():
+        text.set_fontfamily([*text.get_fontfamily(), *_installed_fallbacks()])
+
+
+def _common_start(texts: list[str]) -> str:
+    letters = zip(*texts, strict=False)
+    return "".join(same[0] for same in takewhile(lambda each: len(set(each)) == 1, letters))
+
+
+@cache
+def _installed_fallbacks() -> tuple[str, ...]:
+    installed = set(fontManager.get_font_names())
+    return tuple(font for font in FALLBACK_FONTS if font in installed)

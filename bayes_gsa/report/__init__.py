@@ -1,0 +1,5 @@
+"""One self-contained HTML page that a modeller can send to a colleague."""
+
+from bayes_gsa.report.page import write_report
+
+__all__ = ["write_report"]

@@ -1,0 +1,104 @@
+"""Which plots a report shows, as SVG images with captions."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from inspect import unwrap
+from io import BytesIO
+from typing import Any
+
+from matplotlib import style
+
+from bayes_gsa import plots
+from bayes_gsa.plots import selection
+from bayes_gsa.plots.bars import MAX_PANELS
+from bayes_gsa.plots.fields import fields_of
+from bayes_gsa.results.advice import LEAST_EXPLAINED
+from bayes_gsa.results.result import Result
+
+MAX_FIELDS = 2
+MAX_DETAILED_OUTPUTS = 3
+# The browser draws the text, since it has fonts for every script. The salt makes pages repeatable.
+STYLE = ["default", {"svg.fonttype": "none", "svg.hashsalt": "bayes_gsa"}]
+CAPTIONS = {
+    "indices": "How much each input matters. The first-order index is the share of the variance "
+    "that knowing an input would remove. The total index adds its interactions with other inputs.",
+    "by_output": "How much each input matters for each output. Darker is more.",
+    "along": "How the importance of the leading inputs changes along the output. Where the "
+    "standard deviation is small, there is little variance to share.",
+    "maps": "Where each of the leading inputs matters. Darker is more.",
+    "main_effects": "Which way the leading inputs move the output: its mean at each value of one "
+    "input, while all others vary. An input with a flat line can still matter in interactions.",
+    "interactions": "The share of the variance that each pair adds to its two separate effects.",
+    "ranks": "How sure the ranking is. A single dark cell in a row is a settled rank.",
+    "fit": "How well the fit predicts runs that it has not seen. R² is 1 for a perfect prediction, "
+    "and 0 for one that is no better than the mean.",
+    "convergence": "The same analysis on fewer of the runs. Level lines and narrow bands mean that "
+    "there are enough.",
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image as a data address, with its size in CSS pixels."""
+
+    kind: str
+    caption: str
+    address: str
+    width: int
+    height: int
+
+
+def of_answer(result: Result, ci_prob: float) -> Iterator[Picture]:
+    """The plots of the indices and of the effects."""
+    if not (outputs := selection.varying(result)):
+        return
+    variables = selection.places(result).variable[outputs].nunique()
+    unrelated = len(outputs) > MAX_PANELS and variables > 1
+    yield _drawn(plots.by_output, result) if unrelated else _drawn(plots.indices, result, ci_prob)
+    fields = [(name, at.shape[1]) for name, at in fields_of(result).items() if at.shape[1] < 3]
+    for variable, dimensions in fields[:MAX_FIELDS]:
+        if dimensions == 1:
+            yield _drawn(plots.along, result, ci_prob, variable=variable)
+        else:
+            yield _drawn(plots.maps, result, variable=variable)
+    if len(outputs) > MAX_PANELS and not (fields or unrelated):
+        yield _drawn(plots.by_output, result)
+    for output in _detailed(result):
+        top = 6 if len(outputs) == 1 else 3
+        yield _drawn(plots.main_effects, result, ci_prob, output=output, top=top)
+        if "S2" in result.draws and len(result.inputs) > 1:
+            yield _drawn(plots.interactions, result, ci_prob, output=output, top=8)
+
+
+def of_checks(result: Result, ci_prob: float) -> Iterator[Picture]:
+    """The plots that say how far to trust the answer."""
+    outputs = selection.varying(result)
+    if len(outputs) == 1 and len(result.inputs) > 1 and _detailed(result):
+        yield _drawn(plots.ranks, result, top=10)
+    if result.fit_quality().held_out_r2.notna().any():
+        yield _drawn(plots.fit, result)
+    if "learning_curve" in result.tree.children and result.tree["learning_curve"].sizes["runs"] > 1:
+        for output in _detailed(result):
+            yield _drawn(plots.convergence, result, ci_prob, output=output)
+
+
+def _detailed(result: Result) -> list[str]:
+    """The outputs with plots of their own: each of a few, or else the one that varies most."""
+    outputs = selection.varying(result)
+    if len(outputs) > MAX_DETAILED_OUTPUTS:
+        outputs = [result.outputs[result.tree["outputs"]["variance"].to_numpy().argmax()]]
+    r2 = result.fit_quality().held_out_r2
+    return [output for output in outputs if not r2[output] < LEAST_EXPLAINED]
+
+
+def _drawn(plot: Callable, result: Result, ci_prob: float | None = None, **options: Any) -> Picture:
+    if ci_prob is not None:
+        options["ci_prob"] = ci_prob
+    image = BytesIO()
+    with style.context(STYLE):
+        figure = unwrap(plot)(result, **options)
+        figure.savefig(image, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
+    width, height = (round(96 * inches) for inches in figure.get_size_inches())
+    address = f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
+    return Picture(plot.__name__, CAPTIONS[plot.__name__], address, width, height)

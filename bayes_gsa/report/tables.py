@@ -1,0 +1,100 @@
+"""The report's tables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from bayes_gsa.plots import selection
+from bayes_gsa.report.findings import subject_of
+from bayes_gsa.report.overview import leaders
+from bayes_gsa.report.wording import named, say
+from bayes_gsa.results.advice import LEAST_EXPLAINED
+from bayes_gsa.results.display import TITLES
+from bayes_gsa.results.result import Result
+
+# Longer tables are folded, and cut at the second length.
+MAX_OPEN_ROWS = 25
+MAX_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells, the first of which names the row."""
+
+    caption: Markup
+    header: list[str]
+    rows: list[list[str]]
+
+    @property
+    def folded(self) -> bool:
+        return len(self.rows) > MAX_OPEN_ROWS
+
+
+def of_output(result: Result, output: str, ci_prob: float) -> Table:
+    """One output's indices, from the most important input down."""
+    caption = say("Indices of {}", subject_of(result, output))
+    return _of_inputs(caption, result.ranked(output, ci_prob))
+
+
+def of_outputs(result: Result, ci_prob: float) -> list[Table]:
+    """The average indices, if the outputs are of one variable, and each output's leading input."""
+    part = selection.narrowed(result, selection.varying(result))
+    index, table = selection.ranking_index(part), part.summary(ci_prob)
+    failed = part.fit_quality().held_out_r2 < LEAST_EXPLAINED
+    rows = [
+        [named(output), "nothing is explained", ""]
+        if failed[output]
+        else [named(output), named(name), _cell(table.loc[output, name], index)]
+        for output, name in leaders(table, index).head(MAX_ROWS).items()
+    ]
+    caption = say("The leading input of {}", _each_of(len(part.outputs)))
+    tables = [Table(caption, ["output", "leading input", TITLES[index]], rows)]
+    if selection.places(part).variable.nunique() == 1:
+        overall = part.overall(ci_prob).sort_values(index, ascending=False, kind="stable")
+        tables.insert(0, _of_inputs(say("Indices over all outputs, weighted by variance"), overall))
+    return tables
+
+
+def of_fits(result: Result, ci_prob: float) -> Table:
+    """How well each output is fitted."""
+    part = selection.narrowed(result, selection.varying(result)[:MAX_ROWS])
+    unexplained = part.unexplained(ci_prob)
+    rows = [
+        [
+            named(facts.Index),
+            facts.method,
+            f"{facts.runs:,}",
+            _number(facts.held_out_r2),
+            _cell(unexplained.loc[facts.Index], "unexplained"),
+            _number(facts.r_hat),
+        ]
+        for facts in part.fit_quality().itertuples()
+    ]
+    header = ["output", "method", "distinct runs", "held-out R²", "unexplained", "R-hat"]
+    return Table(say("The fit of {}", _each_of(len(selection.varying(result)))), header, rows)
+
+
+def _of_inputs(caption: Markup, table: pd.DataFrame) -> Table:
+    indices = [index for index in TITLES if index in table]
+    rows = [
+        [named(name), *(_cell(row, index) for index in indices)]
+        for name, row in table.head(MAX_ROWS).iterrows()
+    ]
+    if len(table) > MAX_ROWS:
+        caption += f", for the leading {MAX_ROWS:,} of {len(table):,} inputs"
+    return Table(caption, ["input", *(TITLES[index] for index in indices)], rows)
+
+
+def _each_of(count: int) -> str:
+    return "each output" if count <= MAX_ROWS else f"the first {MAX_ROWS:,} of {count:,} outputs"
+
+
+def _cell(row: pd.Series, index: str) -> Markup:
+    limits = row[f"{index}_low"], row[f"{index}_high"]
+    return say("{:.3f} <small>{:.3f} to {:.3f}</small>", row[index], *limits)
+
+
+def _number(value: float) -> str:
+    return f"{value:.3f}" if np.isfinite(value) else "none"
