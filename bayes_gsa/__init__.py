@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from bayes_gsa import diagnostics, functions, plots
     from bayes_gsa.analysis.comparison import compare
     from bayes_gsa.analysis.front import analyze
+    from bayes_gsa.gp.method import GP
     from bayes_gsa.hdmr.gmdh import GMDH
     from bayes_gsa.hdmr.method import HDMR
+    from bayes_gsa.hdmr.prior import SparsePrior
     from bayes_gsa.mixture import priors
     from bayes_gsa.mixture.em import EM
     from bayes_gsa.mixture.method import Mixture
@@ -22,11 +24,13 @@ if TYPE_CHECKING:
 __all__ = [
     "EM",
     "GMDH",
+    "GP",
     "HDMR",
     "FitWarning",
     "InputError",
     "Mixture",
     "Result",
+    "SparsePrior",
     "__version__",
     "analyze",
     "compare",
@@ -49,6 +53,8 @@ _MODULES = {
 _HOMES = {
     "EM": "mixture.em",
     "GMDH": "hdmr.gmdh",
+    "GP": "gp.method",
+    "SparsePrior": "hdmr.prior",
     "HDMR": "hdmr.method",
     "Mixture": "mixture.method",
     "Result": "results.result",

@@ -29,6 +29,10 @@ class Problem:
     """The groups and single inputs that get an index."""
 
     @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.runs.columns]
+
+    @property
     def pointwise_runs(self) -> Ints:
         """The runs whose log-likelihood is kept: the same for every method, so LOO compares."""
         n = len(self.runs.y)
@@ -93,6 +97,8 @@ class Separate:
     models: Models
     residual_variance: Floats
     """(models,) E[Var(y | x_u)], in the units of y squared."""
+    missed: float
+    """The share of that variance which still seems to depend on x_u."""
 
 
 @dataclass(frozen=True)

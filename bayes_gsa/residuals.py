@@ -6,6 +6,8 @@ from bayes_gsa.arrays import Floats
 from bayes_gsa.fit import Models, Problem
 
 CHUNK = 65_536
+# A term is fine structure if it holds less than this share of the residual's variance.
+FINE = 0.01
 
 
 def residual_variances(
@@ -28,6 +30,15 @@ def residual_variances(
     fitted = np.concatenate([central.mean(runs.x[i : i + CHUNK])[0] for i in starts])
     overall = np.average((runs.y - fitted) ** 2, weights=runs.counts)
     return variances * overall / max(variances[0], np.finfo(float).tiny)
+
+
+def structure_shares(fine_structure: Floats, rng: np.random.Generator) -> Floats:
+    """Draws of the share of a residual that is structure, and not noise.
+
+    `fine_structure` is the variance that a fit finds or expects at the limit of what it can
+    resolve, as a share of the residual. Finer structure adds to that by a factor that is not known.
+    """
+    return np.minimum(fine_structure * rng.lognormal(0.7, 1.0, np.shape(fine_structure)), 1)
 
 
 def involvement_of(shares: Floats) -> Floats:

@@ -8,6 +8,7 @@ from scipy import special
 
 from bayes_gsa.arrays import Floats
 from bayes_gsa.errors import InputError
+from bayes_gsa.vectorised import exponentiate
 
 NAMES = ("identity", "log", "shifted-log", "root", "normal-score")
 
@@ -102,6 +103,16 @@ class Power(Transform):
             return self.origin + self.sign * np.exp(raw)
         return self.origin + self.sign * np.maximum(1 + self.power * raw, 0) ** (1 / self.power)
 
+    def mean(self, h: Floats, sd: Floats) -> Floats:
+        if self.power:
+            return super().mean(h, sd)
+        # For a logarithm the two points of the rule share one exponential.
+        raw = np.multiply(h, self.sign * self.scale, order="C")
+        y = exponentiate(np.minimum(raw, self.ceiling - self.centre, out=raw))
+        y *= self.sign * np.exp(self.centre) * np.cosh(self.scale * sd)
+        y += self.origin
+        return y
+
     def log_slope(self, y: Floats) -> Floats:
         return (self.power - 1) * np.log(self.sign * (y - self.origin)) - np.log(self.scale)
 
@@ -168,6 +179,24 @@ def candidate_transforms(y: Floats) -> list[Transform]:
     if abs(_skewness(y)) > 0.5:
         names += ["shifted-log", "root"]
     return [transform_named(name, y) for name in names]
+
+
+def transforms_to_try(name: str | None, y: Floats) -> list[Transform]:
+    """The named transform, or else the candidates."""
+    return [transform_named(name, y)] if name else candidate_transforms(y)
+
+
+def notes_on(transform: Transform) -> tuple[str, ...]:
+    if isinstance(transform, Identity):
+        return ()
+    return (
+        f"The fit uses the {transform.name} of the output; the indices are of the output itself.",
+    )
+
+
+def handicap(transform: Transform) -> float:
+    """How much better than the identity a transform must predict, as it may explode between runs."""
+    return 1.0 if isinstance(transform, Identity) else 1.15
 
 
 def _has_one_sign(y: Floats) -> bool:

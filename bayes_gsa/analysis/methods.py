@@ -1,16 +1,17 @@
 """Methods by name."""
 
 import bayes_gsa
+from bayes_gsa.analysis.auto import Auto
 from bayes_gsa.errors import InputError
 from bayes_gsa.fit import Method
 
-CLASSES = {"hdmr": "HDMR", "mixture": "Mixture", "em": "EM", "gmdh": "GMDH"}
+CLASSES = {"hdmr": "HDMR", "gp": "GP", "mixture": "Mixture", "em": "EM", "gmdh": "GMDH"}
 
 
 def method_named(method: str | Method) -> Method:
     """The configured method itself, or the named one at its defaults."""
     if method == "auto":
-        return bayes_gsa.HDMR()
+        return Auto()
     if isinstance(method, str) and method in CLASSES:
         return getattr(bayes_gsa, CLASSES[method])()
     if isinstance(method, str | type) or not (hasattr(method, "fit") and hasattr(method, "name")):

@@ -4,15 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayes_gsa.fit import Fit, Method, Problem
+from bayes_gsa.fit import Method, Problem
 from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.results.answer import Answer
 from bayes_gsa.sobol.convergence import r_hat
-from bayes_gsa.sobol.indices import index_draws
+from bayes_gsa.sobol.indices import index_draws, law_shifts, ranked_questions
 from bayes_gsa.sobol.questions import Parts
 
-SETTLED_R_HAT = 1.05
-DOUBTFUL_R_HAT = 1.1
 # Each extension doubles the sampling.
 MAX_EXTENSIONS = 2
 SMALLEST_CHECKED_INDEX = 0.01
@@ -31,45 +29,49 @@ class Request:
 
 def settled_answer(request: Request, problem: Problem, rng: np.random.Generator) -> Answer:
     """The method's answer, after more sampling if its chains disagreed on an index."""
-    answer = answer_of(request.method.fit(problem, rng), request, problem, rng)
-    for _ in range(MAX_EXTENSIONS):
-        if not answer.r_hat > SETTLED_R_HAT or answer.fit.extend is None:
+    fit = request.method.fit(problem, rng)
+    questions = ranked_questions(fit, problem, rng, request.second_order, request.shapley)
+    shifts = law_shifts(fit.models.take(np.arange(1)), problem.law, questions, rng)[0]
+    rival = fit.rival and index_draws(fit.rival[0], problem, questions, shifts, rng)
+    for extensions in range(MAX_EXTENSIONS + 1):
+        indices = index_draws(fit, problem, questions, shifts, rng)
+        if fit.rival and rival:
+            indices = _pooled(indices, rival, fit.rival[1], rng)
+        answer = checked(Answer(problem, fit, indices))
+        if (
+            extensions == MAX_EXTENSIONS
+            or fit.extend is None
+            or not answer.r_hat > fit.settled_r_hat
+        ):
             break
-        answer = answer_of(answer.fit.extend(), request, problem, rng)
+        fit = fit.extend()
     # The sampler's state is large, and is not needed again.
-    return replace(answer, fit=replace(answer.fit, extend=None))
+    return replace(answer, fit=replace(fit, extend=None))
 
 
-def answer_of(
-    fit: Fit,
-    request: Request,
-    problem: Problem,
-    rng: np.random.Generator,
-    law_shifts: Parts | None = None,
-) -> Answer:
-    """A fit's indices, with doubts if it explains nothing or its chains disagree."""
-    indices = index_draws(
-        fit,
-        problem,
-        rng,
-        second_order=request.second_order,
-        shapley=request.shapley,
-        law_shifts=law_shifts,
-    )
-    answer = Answer(problem, fit, indices)
-    worst = _worst_r_hat(answer)
-    doubts = []
-    if fit.held_out_r2(problem.runs.y) < LEAST_EXPLAINED:
+def checked(answer: Answer) -> Answer:
+    """The answer with its R-hat, and a doubt if it explains nothing or its chains disagree."""
+    fit, worst, doubts = answer.fit, _worst_r_hat(answer), []
+    if fit.held_out_r2(answer.problem.runs.y) < LEAST_EXPLAINED:
         doubts.append(
             "Nothing is explained: the fit predicts runs that it has not seen hardly better than "
             "their mean does. The output is noise, or there are too few runs to find its structure."
         )
-    elif worst > DOUBTFUL_R_HAT:
+    elif worst - 1 > 2 * (fit.settled_r_hat - 1):
         doubts.append(
             f"The chains disagree on an index (R-hat {worst:.2f}), so its interval spans them all. "
             "More runs, or more draws in the method's settings, would settle it."
         )
     return replace(answer, r_hat=worst, doubts=tuple(doubts))
+
+
+def _pooled(indices: Parts, rival: Parts, share: float, rng: np.random.Generator) -> Parts:
+    """The indices with a random share of their draws replaced by the rival's."""
+    draws = len(indices["S1"]) - 1
+    rows = 1 + rng.choice(draws, round(share * draws), replace=False)
+    for name, values in indices.items():
+        values[rows] = rival[name][rows]
+    return indices
 
 
 def _worst_r_hat(answer: Answer) -> float:

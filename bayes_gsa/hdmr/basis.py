@@ -1,7 +1,7 @@
 """Functions of each input that are orthonormal under its marginal."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -41,8 +41,8 @@ class Family(ABC):
         return len(self.degrees)
 
     @abstractmethod
-    def values(self, x: Floats, size: int) -> Floats:
-        """The first `size` functions (size, n) at x (n,)."""
+    def values(self, x: Floats, functions: Ints) -> Floats:
+        """Some functions (f, n), given in increasing order, at x (n,)."""
 
     @abstractmethod
     def describe(self, name: str) -> str:
@@ -78,9 +78,9 @@ class Levels(Family):
         positions = np.arange(len(self.table))
         return positions if self.ordered else np.minimum(positions, 1)
 
-    def values(self, x: Floats, size: int) -> Floats:
+    def values(self, x: Floats, functions: Ints) -> Floats:
         nearest = np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, x)
-        return self.table[:size].take(nearest, axis=1)
+        return self.table[functions].take(nearest, axis=1)
 
     def describe(self, name: str) -> str:
         return f"orthonormal contrasts between the {len(self.levels)} levels of {name}"
@@ -99,8 +99,8 @@ class Polynomials(Family):
     low: float
     high: float
     """The ends of the coordinate, or its quantiles at -2 and 2 normal scores if it has none."""
-    mixing: Floats = field(default_factory=lambda: np.eye(MAX_DEGREE + 1))
-    """The lower triangular matrix that makes the raw functions orthonormal."""
+    mixing: Floats | None = None
+    """The lower triangular matrix that makes the raw functions orthonormal, if they are not."""
 
     @classmethod
     def of(cls, marginal: Marginal) -> "Polynomials":
@@ -120,7 +120,7 @@ class Polynomials(Family):
 
     @property
     def degrees(self) -> Ints:
-        return np.arange(len(self.mixing))
+        return np.arange(MAX_DEGREE + 1 if self.mixing is None else len(self.mixing))
 
     def coordinate(self, x: Floats) -> Floats:
         """x on the scale where `low` is -1 and `high` is 1."""
@@ -134,15 +134,16 @@ class Polynomials(Family):
     def _raw(self, t: Floats, size: int) -> Floats:
         if self.bounded:
             # Just beyond the ends, as under an estimated law, the polynomials are still tame.
-            return legendre(t.clip(-1.02, 1.02), size)
+            return legendre(np.minimum(np.maximum(t, -1.02), 1.02), size)
         powers = legendre(t, min(size, UNBOUNDED_POWERS + 1))
         if size == len(powers):
             return powers
         waves = legendre(special.erf(t), min(size - 1, UNBOUNDED_POWERS + UNBOUNDED_WAVES))
         return np.vstack([powers, waves[UNBOUNDED_POWERS:]])
 
-    def values(self, x: Floats, size: int) -> Floats:
-        return self.mixing[:size, :size] @ self._raw(self.coordinate(x), size)
+    def values(self, x: Floats, functions: Ints) -> Floats:
+        raw = self._raw(self.coordinate(x), functions[-1] + 1)
+        return raw[functions] if self.mixing is None else self.mixing[functions, : len(raw)] @ raw
 
     def describe(self, name: str) -> str:
         coordinate = f"log {name}" if self.logarithmic else name
@@ -182,16 +183,18 @@ class Piecewise(Family):
     def degrees(self) -> Ints:
         return np.append(self.smooth.degrees, [2 - knot.is_step for knot in self.knots]).astype(int)
 
-    @property
+    @cached_property
     def orthonormal(self) -> int:
         return len(self.smooth.degrees)
 
-    def values(self, x: Floats, size: int) -> Floats:
-        if size <= self.orthonormal:
-            return self.smooth.values(x, size)
-        t = self.smooth.coordinate(x)
-        knots = [knot.values(t) for knot in self.knots[: size - self.orthonormal]]
-        return np.vstack([self.smooth.values(x, self.orthonormal), *knots])
+    def values(self, x: Floats, functions: Ints) -> Floats:
+        values, t = np.empty((len(functions), len(x))), self.smooth.coordinate(x)
+        count = functions.searchsorted(self.orthonormal)
+        if count:
+            values[:count] = self.smooth.values(x, functions[:count])
+        for row in range(count, len(functions)):
+            values[row] = self.knots[functions[row] - self.orthonormal].values(t)
+        return values
 
     def describe(self, name: str) -> str:
         knots = (
@@ -233,7 +236,7 @@ class Basis:
 
     def values(self, j: int, x: Floats, size: int | None = None) -> Floats:
         """Functions 0 to size - 1 (size, n) of input j at x (n,); by default all."""
-        return self.families[j].values(x, size or self.sizes[j])
+        return self.families[j].values(x, np.arange(size or self.sizes[j]))
 
     def replaced(self, j: int, family: Family) -> "Basis":
         return Basis((*self.families[:j], family, *self.families[j + 1 :]))

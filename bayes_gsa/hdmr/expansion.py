@@ -57,7 +57,7 @@ class Expansion(Models):
 
     def predictor(self, x: Floats) -> Floats:
         """E[h(y) | x] (models, n) at x (n, d)."""
-        chunks = [self._design(x[start : start + CHUNK]) for start in range(0, len(x), CHUNK)]
+        chunks = (self._design(x[start : start + CHUNK]) for start in range(0, len(x), CHUNK))
         return self.intercepts[:, None] + np.hstack([self.coefficients @ c for c in chunks])
 
     def mean(self, x: Floats) -> Floats:
@@ -76,14 +76,14 @@ class Expansion(Models):
                 yield unchanged
                 continue
             used = [
-                (j, column) for j, column in zip(columns, new.T, strict=True) if design.highest[j]
+                (j, column) for j, column in zip(columns, new.T, strict=True) if j in design.spans
             ]
             for j, column in used:
                 design.fill(table, j, column)
             difference = products(table, design.rows[touched])
             difference -= values[touched]
             for j, _ in used:
-                table[design.span(j)] = original[design.span(j)]
+                table[design.spans[j]] = original[design.spans[j]]
             yield self._to_output(h + self.coefficients[:, touched] @ difference)
 
     def components(self) -> tuple[Floats, Floats] | None:

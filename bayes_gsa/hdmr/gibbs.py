@@ -21,6 +21,8 @@ from bayes_gsa.jit import kernel
 
 GRID = 14
 GRID_TOP = 2.0
+# An active term's variance is at least this multiple of exp(threshold), so that it has an inverse.
+LEAST_EXCESS = 1e-6
 
 _REACH, _SPACING = 16.0, 1 / 128
 _LOG_CDF = special.log_ndtr(np.arange(-_REACH, _REACH + _SPACING, _SPACING))
@@ -79,8 +81,8 @@ def advance(
 
 @kernel
 def _excess(log_variance: float, threshold: float) -> float:
-    """A term's prior variance, kept from zero so that its inverse is finite."""
-    return math.exp(threshold) * max(math.expm1(log_variance - threshold), 1e-6)
+    """An active term's prior variance."""
+    return math.exp(threshold) * max(math.expm1(log_variance - threshold), LEAST_EXCESS)
 
 
 @kernel
@@ -99,8 +101,8 @@ def _cholesky(target: Target, state: State, terms: Ints) -> Floats:
     matrix = np.empty((len(terms), len(terms)))
     for a, term in enumerate(terms):
         row = target.gram[term]
-        for b in range(len(terms)):
-            matrix[a, b] = row[terms[b]]
+        for b in range(a + 1):
+            matrix[a, b] = matrix[b, a] = row[terms[b]]
         ridge = state.scales[0] / _excess(state.log_variances[term], target.threshold)
         matrix[a, a] += max(ridge, 1e-12 * row[term])
     return np.ascontiguousarray(np.linalg.cholesky(matrix))
@@ -108,7 +110,7 @@ def _cholesky(target: Target, state: State, terms: Ints) -> Floats:
 
 @kernel
 def _block_given_others(target: Target, state: State, block: Ints, others: Ints) -> Floats:
-    """[X_b; h] C^-1 [X_b; h]', where C = noise I + the prior covariance of the other terms."""
+    """[X_b; h] C^-1 [X_b; h]' above its diagonal, with C = noise I + the others' covariance."""
     b = len(block)
     factor = _cholesky(target, state, others)
     solved = np.empty((len(others), b + 1))
@@ -122,7 +124,7 @@ def _block_given_others(target: Target, state: State, block: Ints, others: Ints)
             row[c] = (row[c] - earlier[c]) / factor[a, a]
     matrix = np.dot(solved.T, solved) if len(others) else np.zeros((b + 1, b + 1))
     for a, term in enumerate(block):
-        for c in range(b):
+        for c in range(a, b):
             matrix[a, c] = (target.gram[term, block[c]] - matrix[a, c]) / state.scales[0]
         matrix[a, b] = (target.projections[term] - matrix[a, b]) / state.scales[0]
     return matrix
@@ -159,9 +161,7 @@ def _switch_terms(
     for term in range(len(logs)):
         active += logs[term] > threshold
         if rng.random() < attention[term]:
-            place = int(rng.random() * (b + 1))
-            block[b] = block[place]
-            block[place] = term
+            block[b] = term
             b += 1
         elif logs[term] > threshold:
             others[m] = term
@@ -297,26 +297,25 @@ def _move_effects(target: Target, state: State, rng: np.random.Generator) -> Non
     current, proposed = np.empty(len(logs)), np.empty(len(logs))
     for term in range(len(logs)):
         current[term] = _log_prior(logs[term], expected[term], spread, threshold)
+    terms, loadings = target.effect_terms, target.effect_loadings
     for e in range(len(state.effects)):
-        first, last = target.effect_starts[e], target.effect_starts[e + 1]
-        precision = 1 / target.effect_sds[e] ** 2
-        for k in range(first, last):
-            information = 1.0 if logs[target.effect_terms[k]] > threshold else 0.03
-            precision += information * (target.effect_loadings[k] / spread) ** 2
-        move = 2 * rng.standard_normal() / math.sqrt(precision)
-        deviation = state.effects[e] - target.effect_means[e]
-        gain = -move * (deviation + move / 2) / target.effect_sds[e] ** 2
-        for k in range(first, last):
-            term = target.effect_terms[k]
-            moved = expected[term] + move * target.effect_loadings[k]
+        entries = range(target.effect_starts[e], target.effect_starts[e + 1])
+        information = 0.0
+        for k in entries:
+            information += (1.0 if logs[terms[k]] > threshold else 0.03) * loadings[k] ** 2
+        prior_precision = 1 / target.effect_sds[e] ** 2
+        move = 2 * rng.standard_normal() / math.sqrt(prior_precision + information / spread**2)
+        gain = -move * (state.effects[e] - target.effect_means[e] + move / 2) * prior_precision
+        for k in entries:
+            term = terms[k]
+            moved = expected[term] + move * loadings[k]
             proposed[term] = _log_prior(logs[term], moved, spread, threshold)
             gain += proposed[term] - current[term]
         if math.log(rng.random()) < gain:
             state.effects[e] += move
-            for k in range(first, last):
-                term = target.effect_terms[k]
-                expected[term] += move * target.effect_loadings[k]
-                current[term] = proposed[term]
+            for k in entries:
+                expected[terms[k]] += move * loadings[k]
+                current[terms[k]] = proposed[terms[k]]
 
     move = 0.1 * rng.standard_normal()
     deviation = math.log(spread) - target.log_spread_mean

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from bayes_gsa.arrays import Floats, Ints
-from bayes_gsa.hdmr.basis import Basis, Knot, Piecewise, Polynomials, orthonormalizer
+from bayes_gsa.hdmr.basis import MAX_FUNCTIONS, Basis, Knot, Piecewise, Polynomials, orthonormalizer
 from bayes_gsa.hdmr.gibbs import State
 from bayes_gsa.hdmr.regression import Regression
 from bayes_gsa.hdmr.terms import Design, Terms, products
@@ -17,7 +17,9 @@ MAX_KNOTS = 6
 # In twice the log-likelihood: what a knot must gain to be offered, and what a coefficient costs.
 KNOT_PRICE = 12.0
 COEFFICIENT_PRICE = 4.0
-LEAST_T_STATISTIC = 1.5
+import os
+
+LEAST_T_STATISTIC = float(os.environ.get("LT", 2))
 DEGREES = (0, 1, 2, 4, 8)
 FEWEST_ON_A_SIDE = 5
 KINK_MOVES = np.outer([-1, 1], 0.1 / 1.7 ** np.arange(14)).ravel()
@@ -77,7 +79,7 @@ def renewed_knots(
         used = np.unique(terms.functions[terms.inputs == j]) - family.orthonormal
         used = used[used >= 0]
         for slot in used:
-            row = design.starts[j] + family.orthonormal + slot
+            row = np.searchsorted(design.codes, j * MAX_FUNCTIONS + family.orthonormal + slot)
             holders = np.flatnonzero((design.rows == row).any(axis=1))
             without = np.sort(np.where(design.rows[holders] == row, 0, design.rows[holders]))
             multiplier = fit.coefficients[holders] @ products(table, without[:, ::-1].copy())
@@ -86,7 +88,7 @@ def renewed_knots(
         effect = held_out + output - regression.h + fit.coefficients[own] @ fit.values[own]
         free = np.setdiff1d(np.arange(MAX_KNOTS), used)
         if len(free):
-            smooth = family.smooth.values(regression.x[:, j], min(family.orthonormal, len(t) // 3))
+            smooth = basis.values(j, regression.x[:, j], min(family.orthonormal, len(t) // 3))
             knot = next_knot(t, effect, regression.weights, smooth, [knots[slot] for slot in used])
             if knot is not None:
                 knots[free[0] : free[0] + 1] = [knot]

@@ -17,7 +17,7 @@ from bayes_gsa.hdmr.search import BLOCK, Search, T, interest, scaled_attention
 from bayes_gsa.hdmr.warm_up import WarmUp
 from bayes_gsa.parallel import parallel_map
 from bayes_gsa.problems import Seed, generator, problem_from
-from bayes_gsa.transforms import candidate_transforms, transform_named
+from bayes_gsa.transforms import transforms_to_try
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -71,15 +71,13 @@ class HDMR:
         from bayes_gsa.hdmr.model import build_model
 
         rng = generator(rng)
-        search = self.warm_up(problem_from(x, y, inputs=inputs, rng=rng), rng)
-        return build_model(search.regression, search.threshold)
+        problem = problem_from(x, y, inputs=inputs, rng=rng)
+        search = self.warm_up(problem, rng)
+        return build_model(search.regression, search.threshold, problem.names)
 
     def warm_up(self, problem: Problem, rng: np.random.Generator) -> Search:
         """The transform and the dictionary, with states to start from."""
-        y = problem.runs.y
-        transforms = (
-            [transform_named(self.transform, y)] if self.transform else candidate_transforms(y)
-        )
+        transforms = transforms_to_try(self.transform, problem.runs.y)
         return WarmUp(self.prior, self.terms, self.knots).run(problem, transforms, rng)
 
     def sample(self, problem: Problem, search: Search, rng: np.random.Generator) -> Fit:
@@ -87,7 +85,7 @@ class HDMR:
         if self.sampler == "nuts":
             from bayes_gsa.hdmr.model import nuts_chains
 
-            chains = nuts_chains(search, self.chains, self.draws, rng)
+            chains = nuts_chains(search, problem.names, self.chains, self.draws, rng)
             return posterior_fit(problem, search, chains, rng)
         starts = [search.states[-1 - i % len(search.states)] for i in range(self.chains)]
         return self._gibbs_fit(problem, search, starts, self.tune, T.get("thin", 1), rng)
@@ -108,7 +106,8 @@ class HDMR:
         chains = list(parallel_map(run, zip(starts, rng.spawn(len(starts)), strict=True)))
         ends = [chain[-1] for chain in chains]
         extend = partial(self._gibbs_fit, problem, search, ends, 0, 2 * thin, rng)
-        return replace(posterior_fit(problem, search, chains, rng), extend=extend)
+        fit = posterior_fit(problem, search, chains, rng)
+        return replace(fit, extend=extend, settled_r_hat=T.get("rh", 1.1))
 
 
 def run_chain(

@@ -8,10 +8,11 @@ from bayes_gsa.arrays import Floats
 from bayes_gsa.fit import Fit, Problem, Residual
 from bayes_gsa.hdmr.expansion import Expansion
 from bayes_gsa.hdmr.gibbs import State
-from bayes_gsa.hdmr.search import Search, T
-from bayes_gsa.residuals import involvement_of, residual_variances
+from bayes_gsa.hdmr.search import Search
+from bayes_gsa.residuals import FINE, involvement_of, residual_variances, structure_shares
+from bayes_gsa.transforms import notes_on
 
-HELD_OUT_STATES = 12
+HELD_OUT_STATES = 8
 STATES_WITH_OWN_TAIL = 50
 
 
@@ -42,7 +43,15 @@ def posterior_fit(
     variance = residual_variances(problem, models, means, rng)
     groups = _groups(problem, search, chains, models, predictor[1:])
     residual = Residual(variance, structure, involvement)
-    return Fit("hdmr", models, residual, len(chains), held_out, groups=groups)
+    return Fit(
+        "hdmr",
+        models,
+        residual,
+        len(chains),
+        held_out,
+        groups=groups,
+        notes=notes_on(search.transform),
+    )
 
 
 def _unresolved(
@@ -51,7 +60,7 @@ def _unresolved(
     """The share of the residual that is structure, and its involvement, for each model.
 
     The prior expects the terms below the threshold to hold a certain variance, and says which
-    inputs they involve. Terms outside the dictionary add to that by a factor that is not known.
+    inputs they involve. With many runs, the finest active terms tell the same.
     """
     some = rng.integers(len(states), size=STATES_WITH_OWN_TAIL)
     expected = np.array([states[i].expected for i in some])
@@ -60,11 +69,12 @@ def _unresolved(
     below = special.log_ndtr((search.threshold - expected) / spread)
     log_variances = expected + spread * special.ndtri_exp(below - rng.exponential(size=below.shape))
     tail = np.exp(log_variances) * rng.chisquare(1, below.shape) * np.where(inactive, 1, 1e-9)
+    squares = np.array([states[i].coefficients ** 2 for i in some])
+    tail += np.where(squares < FINE * noise, squares, 0)
     total = tail.sum(axis=1, keepdims=True) + 1e-300
     shares = tail @ search.regression.terms.incidence(search.regression.x.shape[1]) / total
     which = rng.integers(len(some), size=1 + len(states))
-    factor = rng.lognormal(T.get("sm", 1.0), T.get("ss", 1.0), len(which))
-    return np.minimum((total / noise)[which, 0] * factor, 1), involvement_of(shares)[which]
+    return structure_shares((total / noise)[which, 0], rng), involvement_of(shares)[which]
 
 
 def _groups(
@@ -76,7 +86,7 @@ def _groups(
 ) -> dict[str, xr.Dataset]:
     """The parameters, under their names in the PyMC model, and the log densities."""
     regression, chosen, sample = search.regression, problem.pointwise_runs, ("chain", "draw")
-    prior, names = regression.effects.prior, [column.name for column in problem.runs.columns]
+    prior, names = regression.effects.prior, problem.names
     effects = np.array([[state.effects for state in chain] for chain in chains])
     noise, spread = np.array([[state.scales for state in chain] for chain in chains]).transpose(
         2, 0, 1

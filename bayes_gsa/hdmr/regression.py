@@ -9,7 +9,7 @@ from scipy import linalg, sparse, special
 
 from bayes_gsa.arrays import Floats, Ints
 from bayes_gsa.hdmr.basis import Basis
-from bayes_gsa.hdmr.gibbs import State, Target
+from bayes_gsa.hdmr.gibbs import LEAST_EXCESS, State, Target
 from bayes_gsa.hdmr.prior import Effects
 from bayes_gsa.hdmr.terms import Design, Terms
 from bayes_gsa.parallel import parallel_map
@@ -50,6 +50,10 @@ class Regression:
         means = crossed[-1, :-1] / crossed[-1, -1]
         return means, crossed[:-1, :-1] - np.outer(crossed[-1, :-1], means)
 
+    @property
+    def term_means(self) -> Floats:
+        return self._moments[0][:-1]
+
     @cached_property
     def gram(self) -> Floats:
         return np.ascontiguousarray(self._moments[1][:-1, :-1])
@@ -78,8 +82,8 @@ class Regression:
             len(self.h) - 1 + 2.0 * prior.noise_shape,
             threshold,
             min(int(0.85 * len(self.h)), MOST_ACTIVE),
-            loadings.indptr.astype(np.int64),
-            loadings.indices.astype(np.int64),
+            loadings.indptr.astype(np.uint32),
+            loadings.indices.astype(np.uint32),
             loadings.data,
             *self.effects.moments(positions),
             *prior.log_spread,
@@ -87,12 +91,11 @@ class Regression:
 
     def intercepts(self, coefficients: Floats) -> Floats:
         """The intercepts that go with coefficients (..., p)."""
-        means = self._moments[0]
-        return means[-1] - coefficients @ means[:-1]
+        return self._moments[0][-1] - coefficients @ self.term_means
 
     def centred(self, terms: Ints, runs: Ints | slice = slice(None)) -> Floats:
         """Some terms (t, runs), less their means."""
-        return Design(self.basis, self.terms[terms])(self.x[runs]) - self._moments[0][terms, None]
+        return Design(self.basis, self.terms[terms])(self.x[runs]) - self.term_means[terms, None]
 
     def factored(self, state: State, threshold: float) -> tuple[Ints, Floats]:
         """A state's active terms, and the Cholesky factor of their Gram matrix with its ridge."""
@@ -143,7 +146,7 @@ def _cross_products(design: Design, runs: tuple[Floats, Floats, Floats]) -> Floa
 
 def prior_variances(log_variances: Floats, threshold: float) -> Floats:
     """The variances of active terms."""
-    return np.exp(threshold) * np.maximum(np.expm1(log_variances - threshold), 1e-6)
+    return np.exp(threshold) * np.maximum(np.expm1(log_variances - threshold), LEAST_EXCESS)
 
 
 def copied(state: State) -> State:

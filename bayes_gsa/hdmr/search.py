@@ -27,6 +27,7 @@ RESOLUTION = T.get("res", 2.0)
 # Below this noise variance, on an output of variance 1, a fit is exact for every purpose.
 EXACT = 1e-7
 SCREENING_RUNS = 1024
+SEARCH_RUNS = 4096
 
 
 @dataclass(frozen=True)
@@ -144,14 +145,18 @@ class Search:
 
     @cached_property
     def held_out_residuals(self) -> Floats:
-        """(n,) on the scale of h."""
-        return self.regression.held_out(self.states[-3:], self.threshold)
+        """On the scale of h, for the first runs: all, unless they are more than a search takes."""
+        return self.regression.held_out(self.states[-3:], self.threshold, slice(SEARCH_RUNS))
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """The predictions of y that go with those residuals."""
+        return self.transform.inverse(self.regression.h[:SEARCH_RUNS] - self.held_out_residuals)
 
     @cached_property
     def error(self) -> float:
         """The leave-one-out mean squared error on the scale of y, as a share of its variance."""
-        predicted = self.transform.inverse(self.regression.h - self.held_out_residuals)
-        return float(np.mean((self.y - predicted) ** 2) / self.y.var())
+        return float(np.mean((self.y[:SEARCH_RUNS] - self.held_out) ** 2) / self.y.var())
 
 
 def _state(

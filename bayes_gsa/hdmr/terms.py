@@ -96,24 +96,22 @@ class Design:
 
     def __init__(self, basis: Basis, terms: Terms) -> None:
         self.basis = basis
-        self.highest = np.zeros(len(basis.families), dtype=np.int64)
-        np.maximum.at(self.highest, terms.inputs, terms.functions)
-        self.starts = np.cumsum(self.highest) - self.highest
-        self.rows = np.where(terms.functions, self.starts[terms.inputs] + terms.functions, 0)
+        self.codes = np.union1d(0, terms.codes)
+        self.rows = np.searchsorted(self.codes, terms.codes)
+        edges = np.searchsorted(self.codes, np.arange(len(basis.families) + 1) * MAX_FUNCTIONS + 1)
+        self.spans = {int(j): slice(*edges[j : j + 2]) for j in np.flatnonzero(np.diff(edges))}
+        """The rows of the table for each input that is used."""
 
     def table(self, x: Floats) -> Floats:
         """A row of ones, then the used functions of each input in turn, at x (n, d)."""
-        table = np.ones((1 + self.highest.sum(), len(x)))
-        for j in np.flatnonzero(self.highest):
+        table = np.ones((len(self.codes), len(x)))
+        for j in self.spans:
             self.fill(table, j, x[:, j])
         return table
 
-    def span(self, j: int) -> slice:
-        """Input j's rows of the table."""
-        return slice(self.starts[j] + 1, self.starts[j] + 1 + self.highest[j])
-
     def fill(self, table: Floats, j: int, column: Floats) -> None:
-        table[self.span(j)] = self.basis.values(j, column, self.highest[j] + 1)[1:]
+        span = self.spans[j]
+        table[span] = self.basis.families[j].values(column, self.codes[span] % MAX_FUNCTIONS)
 
     def __call__(self, x: Floats) -> Floats:
         """The terms (t, n) at x (n, d)."""

@@ -6,23 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from bayes_gsa.arrays import Ints
 from bayes_gsa.fit import Problem
 from bayes_gsa.hdmr.basis import Basis
 from bayes_gsa.hdmr.prior import SparsePrior
-from bayes_gsa.hdmr.search import EXACT, Search, T
+from bayes_gsa.hdmr.search import EXACT, SEARCH_RUNS, Search, T
 from bayes_gsa.parallel import parallel_map
-from bayes_gsa.transforms import Identity, Transform
+from bayes_gsa.transforms import Transform, handicap
 
 RACE_RUNS = 1024
-SEARCH_RUNS = 4096
 # After each stage of so many rounds, a transform stays if its error is within this factor.
 STAGES = T.get("stages", ((3, 3.0), (2, 1.0)))
 MOST_ROUNDS = T.get("mr", 12)
 # The search ends when this many rounds have not lowered the error by this factor.
 PATIENCE, PROGRESS = T.get("pat", 2), 0.85
-# Indices on the output's own scale are exact, and nothing explodes beyond the runs.
-TRANSFORM_HANDICAP = 1.15
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,7 @@ class WarmUp:
     ) -> Search:
         """The winning search, on all the runs."""
         x, y = problem.runs.x, problem.runs.y
-        order, basis = _informative_order(problem, rng), Basis.of(problem)
+        order, basis = problem.random_order(rng), Basis.of(problem)
         first = order[: max(RACE_RUNS, 4 * x.shape[1])]
         searches = [Search.begin(basis, self.prior, x[first], y[first], t) for t in transforms]
         for rounds, margin in STAGES:
@@ -76,12 +72,4 @@ class WarmUp:
 
 
 def _handicapped(search: Search) -> float:
-    handicap = 1 if isinstance(search.transform, Identity) else TRANSFORM_HANDICAP
-    return max(search.error, EXACT) * handicap
-
-
-def _informative_order(problem: Problem, rng: np.random.Generator) -> Ints:
-    """The runs in random order, led by the two extremes so that the output varies in any subset."""
-    y = problem.runs.y
-    order = rng.permutation(len(y))
-    return order[np.argsort(~np.isin(order, [y.argmin(), y.argmax()]), kind="stable")]
+    return max(search.error, EXACT) * handicap(search.transform)

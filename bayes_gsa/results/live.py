@@ -61,7 +61,7 @@ class Live:
         answer = self.answers[output]
         if answer is None:
             raise InputError(f"{self._outputs[output]!r} is constant; name an output that varies.")
-        known = [column.name for column in answer.problem.runs.columns]
+        known = answer.problem.names
         if not (1 <= len(set(names)) == len(names) <= 2 and set(names) <= set(known)):
             raise InputError(f"Name one or two of the inputs that vary, such as {known[0]!r}.")
         columns = [known.index(name) for name in names]

@@ -1,7 +1,10 @@
 """The one layer that labels arrays. docs/saved-results.md describes the tree."""
 
 import json
+import platform
 from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.metadata import version
 
 import numpy as np
 import xarray as xr
@@ -56,11 +59,18 @@ def build_tree(
         "inference_library": "bayes_gsa",
         "inference_library_version": __version__,
         "format_version": FORMAT_VERSION,
+        "versions": json.dumps(_versions()),
         "settings": json.dumps(settings),
         "notes": json.dumps(notes + doubts),
         "doubts": json.dumps(doubts),
     }
     return tree
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = ("NumPy", "SciPy", "numba", "PyMC", "ArviZ")
+    return {"Python": platform.python_version()} | {name: version(name) for name in libraries}
 
 
 def spread_evenly(n: int, most: int) -> Ints:
@@ -123,14 +133,13 @@ def _outputs_group(prepared: Study, answers: Sequence[Answer | None]) -> xr.Data
 
 
 def _facts(answer: Answer) -> dict[str, object]:
-    runs, models = answer.problem.runs, answer.fit.models
-    names = [column.name for column in runs.columns]
+    runs, central = answer.problem.runs, answer.fit.models.take(np.arange(1))
     return {
         "method": answer.fit.method,
         "runs": len(runs.y),
         "variance": float(np.cov(runs.y, aweights=runs.counts)),
         "dependent": int(bool(answer.problem.law.clusters)),
-        "formula": formula(models, names) if isinstance(models, Expansion) else "",
+        "formula": formula(central, answer.problem.names) if isinstance(central, Expansion) else "",
         "held_out_r2": answer.fit.held_out_r2(runs.y),
         "r_hat": answer.r_hat,
     }

@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 
-from bayes_gsa.arrays import Floats, Ints
 from bayes_gsa.fit import Models
 from bayes_gsa.inputs.law import InputLaw
 from bayes_gsa.parallel import parallel_map
 from bayes_gsa.sobol.closed_forms import orthogonal_parts
 from bayes_gsa.sobol.monte_carlo import monte_carlo_parts
 from bayes_gsa.sobol.points import PointPairs
+from bayes_gsa.sobol.product import Product
 from bayes_gsa.sobol.questions import Parts, Questions, per_model
 
 BATCHES = 8
@@ -53,16 +53,26 @@ class Integrator:
     def model_shares(self, models: Models, rng: np.random.Generator) -> Parts:
         """The shares of a central model and its draws, with the error of integration in these."""
         batches = np.array_split(1 + rng.permutation(len(models) - 1), BATCHES)
+        seeds = rng.integers(2**63, size=BATCHES).tolist()
         self.points.reserve(POINTS)
-        tasks = zip(batches, rng.spawn(BATCHES), strict=True)
-        measured = list(parallel_map(partial(self._batch_parts, models), tasks))
+        tasks = [
+            (models.take(np.append(0, b)), POINTS, s) for b, s in zip(batches, seeds, strict=True)
+        ]
+        measured = list(parallel_map(self._replicate, tasks))
         order = np.argsort(np.concatenate(batches))
         differences = _joined([_less_first(to_shares(parts)) for parts in measured])
         differences = {name: values[order] for name, values in differences.items()}
 
         replicates = _joined([{name: v[:1] for name, v in parts.items()} for parts in measured])
+        spreads = {
+            name: differences[name].std(axis=0)
+            for name in ("S1", "ST", "Shapley")
+            if name in differences
+        }
+        floor = max(ABSOLUTE_ERROR, RELATIVE_ERROR * spreads["ST"].max() / 4)
+        tolerance = {name: np.maximum(RELATIVE_ERROR * sd, floor) for name, sd in spreads.items()}
         centre, error = self._integrate_closely(
-            models.take(np.arange(1)), replicates, differences, rng
+            models.take(np.arange(1)), replicates, seeds, tolerance, rng
         )
         shares = {}
         for name, difference in differences.items():
@@ -76,44 +86,69 @@ class Integrator:
         streams = rng.spawn(LAWS // LAWS_ON_COMMON_POINTS)
         return _joined(list(parallel_map(partial(self._shifts_on_common_points, models), streams)))
 
-    def _batch_parts(self, models: Models, task: tuple[Ints, np.random.Generator]) -> Parts:
-        positions, rng = task
-        return self.parts(models.take(np.append(0, positions)), POINTS, rng)
+    def _replicate(self, task: tuple[Models, int, int]) -> Parts:
+        """Partial variances of some models, from so many points, which a seed decides."""
+        models, n, seed = task
+        return self.parts(models, n, np.random.default_rng(seed))
+
+    def _less_control(
+        self, control: Product | None, replicates: Parts, n: int, seeds: list[int]
+    ) -> Parts:
+        """Replicates, less the error that their points make on the control."""
+        if control is None:
+            return replicates
+        on_cube, exact = replace(self, law=control.law), control.exact_parts(self.questions)
+        measured = _joined([on_cube._replicate((control, n, seed)) for seed in seeds])
+        return {name: values - measured[name] + exact[name] for name, values in replicates.items()}
 
     def _integrate_closely(
-        self, central: Models, replicates: Parts, differences: Parts, rng: np.random.Generator
+        self,
+        central: Models,
+        replicates: Parts,
+        seeds: list[int],
+        tolerance: Parts,
+        rng: np.random.Generator,
     ) -> tuple[Parts, Parts]:
         """The central model's shares and their standard errors, each (1, ...)."""
+        sizes, control = [POINTS] * BATCHES, None
+
+        def excess(replicates: Parts) -> float:
+            """The worst error, as a multiple of its tolerance."""
+            errors = _pooled(replicates, sizes)[1]
+            return max(np.max(errors[name] / allowed) for name, allowed in tolerance.items())
+
+        if excess(replicates) > 1 and not self.law.clusters:
+            product = Product.near(central, self.law, self.points.draw(POINTS, rng)[0])
+            controlled = self._less_control(product, replicates, POINTS, seeds)
+            if excess(controlled) < 0.7 * excess(replicates):
+                control, replicates = product, controlled
         affordable = CLOSE_BUDGET // (CLOSE_POINTS * len(self.questions.factors))
         limit = BATCHES + min(max(affordable, 2), MAX_CLOSE_REPLICATES)
-        sizes = [POINTS] * BATCHES
-        while True:
-            centre, error = _pooled(replicates, np.array(sizes, dtype=float))
-            settled = all(
-                np.all(
-                    error[name] <= np.maximum(RELATIVE_ERROR * draws.std(axis=0), ABSOLUTE_ERROR)
-                )
-                for name, draws in differences.items()
-                if name in ("S1", "ST", "Shapley")
-            )
-            if settled or len(sizes) >= limit:
-                return centre, error
-            count = min(4, limit - len(sizes))
+        while excess(replicates) > 1 and len(sizes) < limit:
+            seeds = rng.integers(2**63, size=min(4, limit - len(sizes))).tolist()
             self.points.reserve(CLOSE_POINTS)
-            more = parallel_map(partial(self.parts, central, CLOSE_POINTS), rng.spawn(count))
-            replicates = _joined([replicates, *more])
-            sizes += [CLOSE_POINTS] * count
+            more = parallel_map(self._replicate, [(central, CLOSE_POINTS, seed) for seed in seeds])
+            more_replicates = self._less_control(control, _joined(list(more)), CLOSE_POINTS, seeds)
+            replicates = _joined([replicates, more_replicates])
+            sizes += [CLOSE_POINTS] * len(seeds)
+        return _pooled(replicates, sizes)
 
     def _shifts_on_common_points(self, models: Models, rng: np.random.Generator) -> Parts:
         # Under dependence a small change of law can move a point far, so differences are noisier.
         n = POINTS if self.law.clusters else LAW_POINTS
-        seed = rng.integers(2**63)
+        seed = int(rng.integers(2**63))
         measured = []
         for _ in range(LAWS_ON_COMMON_POINTS):
             plausible = replace(self, law=self.law.plausible(rng))
-            shares = to_shares(plausible.parts(models, n, np.random.default_rng(seed)))
+            shares = to_shares(plausible._replicate((models, n, seed)))
             measured.append({name: values[None] for name, values in shares.items()})
-        return {name: values - values.mean(axis=0) for name, values in _joined(measured).items()}
+        joined = _joined(measured)
+        if self.law.clusters:
+            # A bootstrap repeats the bias of the fit it starts from, so only its spread counts.
+            return {name: values - values.mean(axis=0) for name, values in joined.items()}
+        # The posterior of the marginals often has a spike at the best law, which must stay there.
+        best = to_shares(self._replicate((models, n, seed)))
+        return {name: values - best[name] for name, values in joined.items()}
 
 
 def exact_shares(models: Models, law: InputLaw, questions: Questions) -> Parts | None:
@@ -137,9 +172,9 @@ def _less_first(shares: Parts) -> Parts:
     return {name: values[1:] - values[0] for name, values in shares.items()}
 
 
-def _pooled(replicates: Parts, sizes: Floats) -> tuple[Parts, Parts]:
+def _pooled(replicates: Parts, sizes: list[int]) -> tuple[Parts, Parts]:
     """Shares from the weighted mean of replicates, and their errors by the delta method."""
-    weights = sizes / sizes.sum()
+    weights = np.divide(sizes, sum(sizes))
     mean = {name: np.tensordot(weights, values, 1)[None] for name, values in replicates.items()}
     centre = to_shares(mean)
     scale = np.exp(centre["explained"])

@@ -1,0 +1,1 @@
+"""A Gaussian process, for smooth functions that no few terms describe."""

@@ -1,0 +1,81 @@
+"""A batch of functions that are sums of covariances with some of the runs."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayes_gsa.arrays import Floats, InputSet, Ints
+from bayes_gsa.fit import Change, Models
+from bayes_gsa.gp.covariance import squared_distances
+from bayes_gsa.hdmr.basis import Basis
+from bayes_gsa.transforms import Transform
+from bayes_gsa.vectorised import matern
+
+# Covariances computed at once, so that they stay in the processor's cache.
+CELLS = 2**15
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """Each input as a number of variance 1, or a categorical one as its contrasts."""
+
+    basis: Basis
+
+    @cached_property
+    def widths(self) -> Ints:
+        return np.count_nonzero(self.basis.degrees == 1, axis=1)
+
+    @cached_property
+    def owners(self) -> Ints:
+        """(c,) the input of each coordinate."""
+        return np.repeat(np.arange(len(self.widths)), self.widths)
+
+    def of(self, values: Floats, columns: InputSet | None = None) -> Floats:
+        """The coordinates (n, c) of all inputs, or of some, from their values."""
+        inputs = zip(columns or range(len(self.widths)), values.T, strict=True)
+        parts = [self.basis.values(j, column, self.widths[j] + 1)[1:] for j, column in inputs]
+        return np.vstack([part / np.sqrt(max(len(part), 1)) for part in parts]).T
+
+
+@dataclass(frozen=True)
+class KernelModels(Models):
+    """h(y) = sum_m weight_m (1 + matern(x, centre_m)) + noise, for each model of a batch."""
+
+    coordinates: Coordinates
+    stretch: Floats
+    """(c,) the inverse length scale of each coordinate."""
+    centres: Floats
+    """(m, c) stretched."""
+    weights: Floats
+    """(models, m)"""
+    transform: Transform
+    noise_sd: float
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, positions: Ints) -> "KernelModels":
+        return replace(self, weights=self.weights[positions])
+
+    def mean(self, x: Floats) -> Floats:
+        return self._at(self.coordinates.of(x) * self.stretch)
+
+    def changed_means(self, x: Floats, changes: Iterable[Change]) -> Iterator[Floats]:
+        u = self.coordinates.of(x) * self.stretch
+        yield self._at(u)
+        for columns, values in changes:
+            owned = np.concatenate([np.flatnonzero(self.coordinates.owners == j) for j in columns])
+            changed = u.copy()
+            changed[:, owned] = self.coordinates.of(values, columns) * self.stretch[owned]
+            yield self._at(changed)
+
+    def _at(self, u: Floats) -> Floats:
+        step = max(CELLS // len(self.centres), 64)
+        pieces = [
+            self.weights @ matern(squared_distances(self.centres, u[start : start + step]))
+            for start in range(0, len(u), step)
+        ]
+        h = np.hstack(pieces) + self.weights.sum(axis=1, keepdims=True)
+        return self.transform.mean(h, np.array(self.noise_sd))

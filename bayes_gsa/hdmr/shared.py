@@ -1,0 +1,167 @@
+"""Many related outputs, as combinations of a few fitted principal components."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bayes_gsa.arrays import Floats, Ints
+from bayes_gsa.fit import Fit, Models, Problem, Residual
+from bayes_gsa.hdmr.basis import Basis
+from bayes_gsa.hdmr.dictionary import first_terms
+from bayes_gsa.hdmr.expansion import Expansion
+from bayes_gsa.hdmr.method import HDMR
+from bayes_gsa.hdmr.terms import Design, Terms
+from bayes_gsa.parallel import parallel_map
+from bayes_gsa.residuals import structure_shares
+from bayes_gsa.transforms import Identity
+
+MOST_COMPONENTS = 14
+MOST_TERMS = 1200
+# Components are added until they leave no output more than this share of its variance.
+NEGLIGIBLE_LEFTOVER = 5e-4
+# An output needs a fit of its own if they leave it more structure, or more of anything, than this.
+MOST_LEFTOVER_STRUCTURE = 0.01
+MOST_LEFTOVER = 0.5
+
+
+@dataclass(frozen=True)
+class Combination(Models):
+    """sum_k weights_k * component_k(x), multiplied out only when used, to save memory."""
+
+    template: Expansion
+    stacked: Floats
+    """(k, models, 1 + t) each component's intercepts and coefficients."""
+    weights: Floats
+    """(models, k)"""
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, positions: Ints) -> Expansion:  # type: ignore[override]
+        combined = np.einsum("mk,kmt->mt", self.weights[positions], self.stacked[:, positions])
+        return replace(
+            self.template,
+            intercepts=combined[:, 0],
+            coefficients=combined[:, 1:],
+            noise_sd=np.zeros(len(combined)),
+        )
+
+    def mean(self, x: Floats) -> Floats:
+        return self.take(np.arange(len(self))).mean(x)
+
+    def components(self) -> tuple[Floats, Floats] | None:
+        return self.take(np.arange(len(self))).components()
+
+
+def shared_fits(
+    method: HDMR, problems: Sequence[Problem], rng: np.random.Generator
+) -> list[Fit | None]:
+    """A fit for each output of the same runs, or None for one that the others do not describe."""
+    first, n = problems[0], len(problems[0].runs.y)
+    scalings = [Identity(float(p.runs.y.mean()), float(p.runs.y.std())) for p in problems]
+    standard = np.array([s.forward(p.runs.y) for s, p in zip(scalings, problems, strict=True)])
+    loadings, scores = principal_components(standard)
+    leftover = standard - loadings @ scores
+
+    linear = replace(method, transform="identity", knots=False)
+    tasks = zip(scores, rng.spawn(len(scores)), strict=True)
+    fits = list(parallel_map(partial(_fit_component, linear, first), tasks))
+    template, stacked = _on_common_terms(fits, np.abs(loadings).max(axis=0))
+    left = leftover.var(axis=1)
+    predictable = _predictable_share(template, first, leftover)
+
+    noise = np.array([fit.residual.variance for fit in fits])
+    unresolved = noise * [fit.residual.structure for fit in fits]
+    involvement = np.array([fit.residual.involvement for fit in fits])
+    held_out = loadings @ np.array([fit.held_out for fit in fits])
+    note = f"These outputs share an hdmr fit of their {len(fits)} leading principal components."
+
+    def combined(i: int) -> Fit:
+        # The leftover also makes the loadings uncertain.
+        doubt = rng.standard_normal((noise.shape[1], len(fits))) * np.sqrt(left[i] / n)
+        doubt[0] = 0
+        squares, scaling = loadings[i] ** 2, scalings[i]
+        variance = squares @ noise + left[i]
+        structure = squares @ unresolved
+        structure += left[i] * structure_shares(np.full(len(variance), predictable[i]), rng)
+        shares = squares[:, None] * unresolved + 1e-300
+        residual = Residual(
+            variance * scaling.scale**2,
+            structure / variance,
+            np.einsum("km,kmd->md", shares / shares.sum(axis=0), involvement),
+        )
+        models = Combination(replace(template, transform=scaling), stacked, loadings[i] + doubt)
+        predictions = scaling.inverse(held_out[i])
+        return Fit(
+            "hdmr",
+            models,
+            residual,
+            method.chains,
+            predictions,
+            notes=(note,),
+            settled_r_hat=np.inf,
+        )
+
+    described = (left < MOST_LEFTOVER) & (left * predictable < MOST_LEFTOVER_STRUCTURE)
+    return [combined(i) if described[i] else None for i in range(len(problems))]
+
+
+def central_models(fits: Sequence[Fit], most_terms: int = 300) -> Expansion:
+    """The central model of each shared fit, standardised and cut to its leading terms, as a batch."""
+    models = [fit.models.take(np.arange(1)) for fit in fits]
+    coefficients = np.vstack([m.coefficients for m in models if isinstance(m, Expansion)])
+    weakest = np.argsort(-np.abs(coefficients).max(axis=0))[most_terms:]
+    coefficients[:, weakest] = 0
+    assert isinstance(models[0], Expansion)
+    zeros = np.zeros(len(fits))
+    batch = Expansion(models[0].basis, models[0].terms, zeros, coefficients, Identity(0, 1), zeros)
+    return batch.take(np.arange(len(fits)))
+
+
+def principal_components(standard: Floats) -> tuple[Floats, Floats]:
+    """Loadings (m, k) and scores (k, n) of variance 1, for standardised outputs (m, n)."""
+    values, vectors = np.linalg.eigh(standard @ standard.T / standard.shape[1])
+    values, vectors = values[::-1][:MOST_COMPONENTS], vectors[:, ::-1][:, :MOST_COMPONENTS]
+    loadings = vectors * np.sqrt(np.maximum(values, 0))
+    worst_leftover = 1 - np.cumsum(loadings**2, axis=1).min(axis=0)
+    k = min(1 + np.count_nonzero(worst_leftover > NEGLIGIBLE_LEFTOVER), len(values))
+    return loadings[:, :k], (vectors[:, :k] / np.sqrt(values[:k])).T @ standard
+
+
+def _fit_component(method: HDMR, problem: Problem, task: tuple[Floats, np.random.Generator]) -> Fit:
+    scores, rng = task
+    fit = method.fit(replace(problem, runs=replace(problem.runs, y=scores)), rng)
+    return replace(fit, groups={}, extend=None)
+
+
+def _on_common_terms(fits: Sequence[Fit], importance: Floats) -> tuple[Expansion, Floats]:
+    """An expansion with the terms that matter most, and all fits' coefficients on them."""
+    expansions = [fit.models for fit in fits if isinstance(fit.models, Expansion)]
+    terms = Terms.union(*(expansion.terms for expansion in expansions))
+    place = {term: 1 + i for i, term in enumerate(terms.listed())}
+    stacked = np.zeros((len(fits), len(expansions[0]), 1 + len(terms)))
+    for block, expansion in zip(stacked, expansions, strict=True):
+        block[:, 0] = expansion.intercepts
+        block[:, [place[term] for term in expansion.terms.listed()]] = expansion.coefficients
+    energy = importance**2 @ (stacked[..., 1:] ** 2).mean(axis=1)
+    kept = np.argsort(-energy, kind="stable")[:MOST_TERMS]
+    empty = np.empty(0)
+    template = Expansion(expansions[0].basis, terms[kept], empty, empty, Identity(0, 1), empty)
+    return template, np.ascontiguousarray(stacked[..., np.append(0, 1 + kept)])
+
+
+def _predictable_share(template: Expansion, problem: Problem, leftover: Floats) -> Floats:
+    """(m,) the adjusted R^2 of each leftover (m, n) on main effects and the leading terms."""
+    runs = problem.pointwise_runs
+    basis: Basis = template.basis
+    terms = template.terms[np.arange(min(len(template.terms), 50))].union(
+        first_terms(basis), template.terms
+    )
+    terms = terms[np.arange(min(len(terms), len(runs) // 3, 300))]
+    values = np.vstack([np.ones(len(runs)), Design(basis, terms)(problem.runs.x[runs])])
+    span = np.linalg.qr(values.T).Q
+    energy = np.maximum((leftover[:, runs] ** 2).sum(axis=1), 1e-300)
+    missed = 1 - ((leftover[:, runs] @ span) ** 2).sum(axis=1) / energy
+    return np.maximum(1 - missed * len(runs) / (len(runs) - len(values)), 0.02)
