@@ -18,6 +18,7 @@ from bayes_gsa.inputs.marginals import Discrete, Marginal, Parametric, normal_sc
 from bayes_gsa.inputs.recognise import Belief
 from bayes_gsa.inputs.relations import Constraint, functions_among
 from bayes_gsa.inputs.samples import Sample
+from bayes_gsa.inputs.simplex import Simplex, concentrations, dirichlet_chance
 
 # A larger cluster is a single Gaussian: the runs could not afford a second covariance matrix.
 MOST_MIXED_INPUTS = 40
@@ -39,8 +40,8 @@ class Cluster:
     """Dependent inputs, with their best-fitting law and the means to draw others."""
 
     members: InputSet
-    copula: Copula
-    draw: Callable[[np.random.Generator], Copula]
+    law: Copula | Simplex
+    draw: Callable[[np.random.Generator], Copula | Simplex]
 
 
 def fit_cluster(
@@ -76,7 +77,34 @@ def fit_cluster(
         solve = partial(_refitted, points, best, ridge)
         mixture, chances = best.mixture, best.chances
     copula = Copula(marginals, latent, mixture, factors, _by_factor(chances, factors), relations)
-    return Cluster(members, copula, partial(_bootstrap, copula, refits, solve, weights))
+    draw = partial(_bootstrap, copula, refits, solve, weights)
+    estimated = all(isinstance(prior, Belief) for prior in priors)
+    if not (estimated and not discrete.any() and _are_fractions(x, constraints)):
+        return Cluster(members, copula, draw)
+    total = constraints[0].total / constraints[0].coefficients[0]
+    simplex = Simplex(marginals, relations, concentrations(x, weights), total)
+    chance = dirichlet_chance(x, weights)
+    either = partial(_simplex_or_copula, simplex, x, weights, chance, draw)
+    return Cluster(members, simplex if chance > 0.5 else copula, either)
+
+
+def _are_fractions(x: Floats, constraints: Sequence[Constraint]) -> bool:
+    """Whether the columns are never negative, and their sum is all that constrains them."""
+    whole = len(constraints) == 1 and len(constraints[0].members) == x.shape[1]
+    return bool(whole and np.ptp(constraints[0].coefficients) == 0 and x.min() >= 0)
+
+
+def _simplex_or_copula(
+    simplex: Simplex,
+    x: Floats,
+    weights: Floats,
+    chance: float,
+    draw_copula: Callable[[np.random.Generator], Copula],
+    rng: np.random.Generator,
+) -> Copula | Simplex:
+    if rng.random() > chance:
+        return draw_copula(rng)
+    return replace(simplex, concentrations=concentrations(x, rng.standard_gamma(weights)))
 
 
 def _bootstrap(

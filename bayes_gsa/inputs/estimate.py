@@ -54,7 +54,7 @@ def estimate_law(
     priors: dict[int, Marginal | Belief] = {**kept, **beliefs}
     joint = tuple(_cluster(runs, members, samples, priors, constraints, rng) for members in sets)
     for cluster in joint:
-        for j, marginal in zip(cluster.members, cluster.copula.marginals, strict=True):
+        for j, marginal in zip(cluster.members, cluster.law.marginals, strict=True):
             marginals[j] = marginal
             beliefs.pop(j, None)
     notes = law_notes(runs, marginals, unknown, overruled, constraints, joint)

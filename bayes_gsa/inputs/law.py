@@ -54,9 +54,9 @@ class InputLaw:
         marginals = list(self.marginals)
         for j, belief in self.beliefs:
             marginals[j] = belief.draw(rng)
-        joint = tuple(replace(cluster, copula=cluster.draw(rng)) for cluster in self.joint)
+        joint = tuple(replace(cluster, law=cluster.draw(rng)) for cluster in self.joint)
         for cluster in joint:
-            for j, marginal in zip(cluster.members, cluster.copula.marginals, strict=True):
+            for j, marginal in zip(cluster.members, cluster.law.marginals, strict=True):
                 marginals[j] = marginal
         return replace(self, marginals=tuple(marginals), joint=joint)
 
@@ -77,7 +77,7 @@ class InputLaw:
             members = list(cluster.members)
             loose = np.array([j in places for j in members])
             if loose.any():
-                values = cluster.copula.redraw(x[:, members], loose, u[:, members], u[:, extra])
+                values = cluster.law.redraw(x[:, members], loose, u[:, members], u[:, extra])
                 new[:, [places.pop(j) for j in members if j in places]] = values[:, loose]
         for j, place in places.items():
             new[:, place] = self.marginals[j].ppf(u[:, j])

@@ -59,7 +59,7 @@ def law_notes(
         )
     tied = {j for constraint in constraints for j in constraint.members}
     for cluster in joint:
-        for function in cluster.copula.relations.functions:
+        for function in cluster.law.relations.functions:
             ends = [function.follower] + [function.leader] * function.invertible
             tied.update(cluster.members[j] for j in ends)
     if tied:

@@ -82,7 +82,7 @@ def _tidied(x: Floats, members: Ints, coefficients: Floats) -> Constraint:
     unit = np.abs(coefficients).min()
     coefficients = coefficients / unit
     sums, whole_sums = x[:, members] @ coefficients, x[:, members] @ coefficients.round()
-    if whole_sums.std() <= 1.2 * sums.std():
+    if whole_sums.std() <= 1.2 * sums.std() + 1e-10 / unit:
         coefficients, sums = coefficients.round(), whole_sums
     spread = max(float(sums.std()), 1e-8 / float(unit))
     total = round(float(sums.mean()), -int(np.log10(spread)))

@@ -130,3 +130,20 @@ def test_a_calibration_trace_keeps_its_correlations(d, law_of, rng):
     law = law_of(x)
     points = law.sample(uniforms(law, rng, 20_000))
     assert np.corrcoef(points.T) == pytest.approx(np.corrcoef(x.T), abs=0.05)
+
+
+def test_dirichlet_fractions_are_recognised(law_of, rng):
+    law = law_of(100 * rng.dirichlet([0.5, 2, 3], 2000))
+    x = law.sample(uniforms(law, rng, 50_000))
+    assert law.joint[0].law.concentrations == pytest.approx([0.5, 2, 3], rel=0.1)
+    assert stats.kstest(x[:, 0] / 100, stats.beta(0.5, 5).cdf).statistic < 0.03
+
+
+def test_other_fractions_keep_their_own_correlations(law_of, rng):
+    parts = np.exp(rng.normal(size=(2000, 3)) @ [[1, 0.9, 0, 0], [0, 0.3, 0, 0], [0, 0, 1, 0]])
+    parts /= parts.sum(axis=1, keepdims=True)
+    law = law_of(parts)
+    x = redrawn(law, law.sample(uniforms(law, rng, 20_000)), (0, 2), rng)
+    assert np.corrcoef(x.T) == pytest.approx(np.corrcoef(parts.T), abs=0.04)
+    assert x.sum(axis=1) == pytest.approx(1, abs=1e-9)
+    assert x.min() > -1e-9

@@ -1,0 +1,69 @@
+"""Dirichlet's law, the usual way to sample fractions, as a rival to the mixture copula."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from bayes_gsa.arrays import Bools, Floats
+from bayes_gsa.inputs.enforcement import Relations
+from bayes_gsa.inputs.marginals import Marginal
+
+_SCORES = np.linspace(-6, 6, 97)
+# The prior deviations of the mean cosines, where the fractions follow some other law.
+_DEPARTURES = np.array([0.03, 0.1])[:, None]
+
+
+@dataclass(frozen=True)
+class Simplex:
+    """m parts that are independent gamma variables, scaled to a fixed total."""
+
+    marginals: tuple[Marginal, ...]
+    relations: Relations
+    concentrations: Floats
+    total: float
+
+    def redraw(self, x: Floats, free: Bools, u: Floats, pick: Floats) -> Floats:
+        """x (n, m) with what its other columns leave of the total shared among the free ones."""
+        x = np.array(x, dtype=float, order="F")
+        if not self.relations.deduce(x, ~free).all():
+            tables = zip(special.ndtri(u.T[free]), self._log_quantiles[free], strict=True)
+            shares = special.softmax([np.interp(z, _SCORES, table) for z, table in tables], axis=0)
+            x[:, free] = (shares * np.maximum(self.total - x[:, ~free].sum(axis=1), 0)).T
+        return x
+
+    @cached_property
+    def _log_quantiles(self) -> Floats:
+        quantiles = special.gammaincinv(self.concentrations[:, None], special.ndtr(_SCORES))
+        return np.log(np.maximum(quantiles, np.finfo(float).tiny))
+
+
+def concentrations(x: Floats, weights: Floats) -> Floats:
+    """The parameters (m,) that match the means and the summed variance of parts x (n, m)."""
+    shares, parts = weights / weights.sum(), x / x.sum(axis=1, keepdims=True)
+    means = shares @ parts
+    variance = (shares @ (parts - means) ** 2).sum()
+    return means * np.maximum(means @ (1 - means) / variance - 1, 1e-3)
+
+
+def dirichlet_chance(x: Floats, weights: Floats) -> float:
+    """The posterior chance, from even odds, that parts x (n, m) follow Dirichlet's law.
+
+    If they do, each part's share of what the earlier parts leave is an independent beta variable.
+    Its probabilities are then uniform, and their cosines have no mean and no correlation.
+    """
+    alphas, size = concentrations(x, weights), weights.sum()
+    left = np.cumsum(x[:, ::-1], axis=1)[:, :0:-1]
+    shares = x[:, :-1] / np.maximum(left, np.finfo(float).tiny)
+    u = special.betainc(alphas[:-1], np.cumsum(alphas[::-1])[-2::-1], shares)
+    cosines = 2**0.5 * np.cos(np.pi * np.arange(1, 5)[:, None, None] * u.T)
+    first, second = np.triu_indices(u.shape[1], 1)
+    products = [((a * weights) @ b.T)[first, second] for a in cosines[:2] for b in cosines[:2]]
+    sums = np.concatenate([(cosines @ weights).ravel(), *products])
+    signal = size * _DEPARTURES**2
+    log_factors = (sums**2 / size * signal / (1 + signal) - np.log1p(signal)) / 2
+    # A departure may touch every mean, or only one.
+    everywhere = log_factors.sum(axis=1)
+    once = special.logsumexp(log_factors[-1]) - np.log(len(sums))
+    return float(special.expit(-special.logsumexp([*everywhere, once], b=[0.4, 0.4, 0.2])))
