@@ -8,13 +8,22 @@ from matplotlib.figure import Figure
 from bayes_gsa.errors import InputError
 from bayes_gsa.plots.bars import comparison, indices
 from bayes_gsa.plots.checks import convergence, fit
+from bayes_gsa.plots.copula import (
+    bic,
+    mixture_components,
+    mixture_density,
+    mixture_parameters,
+    scores,
+)
 from bayes_gsa.plots.effects import component, main_effects
 from bayes_gsa.plots.fields import along, by_output, maps
 from bayes_gsa.plots.grids import interactions, ranks
+from bayes_gsa.plots.priors import prior_posterior
 from bayes_gsa.results.result import Result
 
 __all__ = [
     "along",
+    "bic",
     "by_output",
     "comparison",
     "component",
@@ -24,8 +33,13 @@ __all__ = [
     "interactions",
     "main_effects",
     "maps",
+    "mixture_components",
+    "mixture_density",
+    "mixture_parameters",
     "plot",
+    "prior_posterior",
     "ranks",
+    "scores",
 ]
 
 KINDS = {name: globals()[name] for name in __all__ if name not in ("plot", "comparison")}

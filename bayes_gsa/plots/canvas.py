@@ -27,7 +27,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#0
 BLUE, ORANGE, GREEN, RED, *_, GREY = COLOURS
 LINES = ("-", "--", "-.", ":")
 INDEX_COLOURS = {"ST": BLUE, "S1": ORANGE, "Shapley": GREEN}
-SHADES, DIVERGING = "Blues", "RdBu"
+SHADES = "Blues"
 SLANTED: dict[str, Any] = {"ha": "right", "va": "center", "rotation_mode": "anchor"}
 MAX_POINTS = 2000
 MAX_NAMED_OUTPUTS = 20
@@ -112,6 +112,11 @@ def legend(figure: Figure, handles: Sequence[Artist | Any], names: Sequence[str]
     figure.legend(
         handles, names, loc="outside upper center", ncols=columns, frameon=False, fontsize="small"
     )
+
+
+def signed(span: float) -> dict[str, Any]:
+    """Colours from red at -span, through white, to blue at `span`."""
+    return {"cmap": "RdBu", "vmin": -span, "vmax": span}
 
 
 def colour_bar(figure: Figure, image: ScalarMappable, axes: Sequence[Axes], meaning: str) -> None:

@@ -17,7 +17,7 @@ from bayes_gsa.runs.names import Names, as_list, counted, listed
 from bayes_gsa.runs.table import Column
 
 MAX_NAMED_LEVELS = 12
-AXES: tuple[Literal["x"], Literal["y"]] = ("x", "y")
+AXES: tuple[Literal["x", "y"], ...] = ("x", "y")
 
 
 @canvas.public
@@ -89,15 +89,14 @@ def component(
         ax.axhline(0, color=canvas.GREY, linewidth=0.8)
         _curve(ax, columns[0], grids[0], bands)
         ax.set(xlabel=label(names[0], 40), ylabel=meaning)
-        return canvas.finished(figure, f"The band joins {intervals}.")
+        return canvas.finished(figure, f"With {intervals}.")
 
     figure, axes = canvas.panels(2, 2.6, sharex=True, sharey=True)
     centre, widths = bands[0].T, (bands[2] - bands[1]).T
     span = max(np.abs(centre).max(), widths.max()) or 1.0
     x_label, y_label = labels(names, 26)
     for ax, values, title in zip(axes, (centre, widths), ("estimate", "doubt"), strict=True):
-        colours = f"{canvas.DIVERGING}_r"
-        image = ax.pcolormesh(*grids, values, cmap=colours, vmin=-span, vmax=span, rasterized=True)
+        image = ax.pcolormesh(*grids, values, **canvas.signed(span), rasterized=True)
         ax.set_title(title, fontsize="medium")
         ax.set_xlabel(x_label)
         for axis, column, grid in zip(AXES, columns, grids, strict=True):
@@ -153,8 +152,8 @@ def _scale(ax: Axes, axis: Literal["x", "y"], column: Column, grid: Floats) -> N
 
 def _trim(ax: Axes, y: Floats, bands: Floats) -> int:
     """Leave out extreme runs that would flatten the curves, and count them."""
-    low, high = np.quantile(y, [0.02, 0.98]).tolist()
-    low, high = min(low, bands.min()), max(high, bands.max())
+    low = float(min(np.quantile(y, 0.02), bands.min()))
+    high = float(max(np.quantile(y, 0.98), bands.max()))
     if not 0 < 3 * (high - low) < np.ptp(y):
         return 0
     low, high = low - 0.1 * (high - low), high + 0.1 * (high - low)

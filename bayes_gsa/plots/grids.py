@@ -98,10 +98,8 @@ def shaded(
 ) -> tuple[Figure, Axes]:
     """A figure of cells with named rows and a colour bar, from 0 (or -span) to `span`."""
     figure, (ax,) = canvas.panels(1, max(cell * len(rows), 1.2) + 0.2 + foot)
-    colours = canvas.DIVERGING if signed else canvas.SHADES
-    image = ax.imshow(
-        values, colours, vmin=-span * signed, vmax=span, aspect="auto", interpolation="none"
-    )
+    colours = canvas.signed(span) if signed else {"cmap": canvas.SHADES, "vmin": 0, "vmax": span}
+    image = ax.imshow(values, **colours, aspect="auto", interpolation="none")
     ax.set_yticks(range(len(rows)), rows)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)

@@ -20,6 +20,7 @@ PROBABILITY = 0.95
 CLEAR_LEAD = 0.9
 WANTED_WIDTH = 0.05
 POOR_R2 = 0.5
+MAX_LISTED = 10
 WITHHELD = {
     "the inputs depend on each other": "the inputs depend on each other. An input may then have a "
     "total index of zero and still drive the output, because the others reveal it",
@@ -98,7 +99,7 @@ def fixing(result: Result, inputs: Sequence[str], limit: float, of: str) -> Mark
     if free := [name for name in inputs if name in varied]:
         text = say(
             "{} can be fixed. With {:.0%} probability, {} a part in at most {:.1%} of {}.",
-            names(free, 10),
+            names(free, MAX_LISTED),
             PROBABILITY,
             "it has" if len(free) == 1 else "together they have",
             max(np.ceil(limit * 1000) / 1000, 0.001),
@@ -109,6 +110,9 @@ def fixing(result: Result, inputs: Sequence[str], limit: float, of: str) -> Mark
             "Nothing. No input is shown, with {:.0%} probability, to stay below {:.0%} of {}."
         )
         text = say(sentence, PROBABILITY, THRESHOLD, of)
+    if len(free) > MAX_LISTED:
+        everything = "<details><summary>All {:,} that can be fixed</summary>{}.</details>"
+        text += say(everything, len(free), names(free, len(free)))
     if constant := [name for name in inputs if name not in varied]:
         text += say(" The runs never vary {}, so they say nothing either way.", names(constant))
     return text

@@ -19,7 +19,7 @@ from bayes_gsa.results.result import Result
 MAX_FIELDS = 2
 MAX_DETAILED_OUTPUTS = 3
 # The browser draws the text, since it has fonts for every script. The salt makes pages repeatable.
-STYLE = ["default", {"svg.fonttype": "none", "svg.hashsalt": "bayes_gsa"}]
+STYLE: list[Any] = ["default", {"svg.fonttype": "none", "svg.hashsalt": "bayes_gsa"}]
 CAPTIONS = {
     "indices": "How much each input matters. The first-order index is the share of the variance "
     "that knowing an input would remove. The total index adds its interactions with other inputs.",

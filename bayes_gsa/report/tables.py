@@ -1,5 +1,6 @@
 """The report's tables."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,7 @@ class Table:
 
     caption: Markup
     header: list[str]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str]]
 
     @property
     def folded(self) -> bool:
@@ -64,15 +65,14 @@ def of_fits(result: Result, ci_prob: float) -> Table:
     rows = [
         [
             named(facts.Index),
-            facts.method,
-            f"{facts.runs:,}",
+            say("{} <small>{:,} runs</small>", facts.method, facts.runs),
             _number(facts.held_out_r2),
             _cell(unexplained.loc[facts.Index], "unexplained"),
             _number(facts.r_hat),
         ]
         for facts in part.fit_quality().itertuples()
     ]
-    header = ["output", "method", "distinct runs", "held-out R²", "unexplained", "R-hat"]
+    header = ["output", "method", "held-out R²", "unexplained", "R-hat"]
     return Table(say("The fit of {}", _each_of(len(selection.varying(result)))), header, rows)
 
 

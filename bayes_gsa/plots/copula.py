@@ -1,0 +1,187 @@
+"""The steps of the mixture copula: normal scores, components, density, BIC and parameters."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Ellipse
+from scipy import special
+
+from bayes_gsa.errors import InputError, check_counts
+from bayes_gsa.gaussians.algebra import log_density, responsibilities
+from bayes_gsa.plots import canvas, selection
+from bayes_gsa.plots.labels import label, labels
+from bayes_gsa.plots.mixtures import (
+    Mixture,
+    fits_of,
+    mixture_with,
+    ranked_columns,
+    values_and_scores,
+)
+from bayes_gsa.results.result import Result
+from bayes_gsa.runs.names import counted
+
+BINS = 30
+# Points of the fitted density along each side of a cell of the histogram.
+FINER = 4
+MAX_AXES = 11
+
+
+@canvas.public
+def scores(result: Result, *, input: str | None = None, output: str | None = None) -> Figure:
+    """An input and the output as values, as probabilities and as normal scores.
+
+    For ``em`` they are those that the fit saw, and otherwise they come from the runs' ranks.
+    By default the `input` is the most important one.
+    """
+    output = selection.one_output(result, output)
+    name = ranked_columns(result, output)[0] if input is None else input
+    values, normal = values_and_scores(result, output, name)
+    stages = {"values": values, "probabilities": special.ndtr(normal), "normal scores": normal}
+    runs = selection.some_runs(values[:, 1], canvas.MAX_POINTS)
+    x_name, y_name = labels([name, selection.on_scale(result, output)], 22)
+    figure, axes = canvas.panels(9, 1.7, height_ratios=(2, 2, 3))
+    for i, (title, pair) in enumerate(stages.items()):
+        of_input, of_output, both = axes[i::3]
+        of_input.set_title(title, fontsize="medium")
+        for ax, column, text in ((of_input, pair[:, 0], x_name), (of_output, pair[:, 1], y_name)):
+            ax.hist(column, BINS, color=canvas.BLUE, histtype="stepfilled")
+            ax.set(xlabel=text, ylabel="runs" * (i == 0))
+        canvas.cloud(both, pair[runs, 0], pair[runs, 1], canvas.BLUE)
+        both.set(xlabel=x_name, ylabel=y_name * (i == 0))
+    for ax in axes:
+        ax.locator_params(nbins=4)
+    return canvas.finished(figure)
+
+
+@canvas.public
+def mixture_components(
+    result: Result, *, input: str | None = None, output: str | None = None, joint: bool = False
+) -> Figure:
+    """The mixture's components over the runs, each run in the colour of its likeliest one.
+
+    Parameters
+    ----------
+    input
+        The input to draw the output against. By default the most important.
+    joint
+        Whether to show the fit to all inputs together, and not that to this input alone.
+    """
+    whole, name = mixture_with(result, selection.one_output(result, output), input, joint)
+    owners = responsibilities(whole.gaussians, whole.scores).argmax(axis=1)
+    pair = whole.of_input(name)
+    figure, (ax,) = canvas.panels(1, 3.7, width=5)
+    for k, weight in enumerate(pair.gaussians.weights):
+        colour, own = canvas.COLOURS[k % 6], pair.scores[owners == k]
+        canvas.cloud(ax, own[:, 1], own[:, 0], colour).set(markersize=2.5, alpha=0.5)
+        centre = pair.gaussians.means[k, ::-1]
+        variances, directions = np.linalg.eigh(pair.gaussians.covariances[k, ::-1, ::-1])
+        angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
+        width, height = 4 * np.sqrt(variances)
+        line = 0.5 + 1.2 * weight / pair.gaussians.weights[0]
+        style = {"fill": False, "color": colour, "linewidth": line, "zorder": 3}
+        ax.add_patch(Ellipse(tuple(centre), width, height, angle=angle, **style))
+        ax.text(*centre, str(k + 1), size="small", weight="bold", ha="center", va="center")
+    _name_scores([ax], pair)
+    ax.set_title(counted(len(pair.gaussians.weights), "component"), fontsize="medium")
+    return canvas.finished(
+        figure, "Ellipses lie at two standard deviations. Number 1 has the largest weight."
+    )
+
+
+@canvas.public
+def mixture_density(
+    result: Result, *, input: str | None = None, output: str | None = None, joint: bool = False
+) -> Figure:
+    """The fitted density of the scores beside their histogram. See `mixture_components`."""
+    whole, name = mixture_with(result, selection.one_output(result, output), input, joint)
+    pair = whole.of_input(name)
+    bins = int(np.clip(np.sqrt(len(pair.scores) / 2), 8, BINS))
+    observed, *edges = np.histogram2d(*pair.scores.T, bins, density=True)
+    fine = [np.linspace(edge[0], edge[-1], bins * FINER + 1) for edge in edges]
+    centres = np.meshgrid(*((edge[1:] + edge[:-1]) / 2 for edge in fine), indexing="ij")
+    points = np.reshape(centres, (2, -1)).T
+    fitted = np.exp(log_density(pair.gaussians, points)).reshape(centres[0].shape)
+    figure, axes = canvas.panels(2, 2.7, sharex=True, sharey=True)
+    style = {"cmap": canvas.SHADES, "norm": PowerNorm(0.5, 0, observed.max()), "rasterized": True}
+    image = axes[0].pcolormesh(*fine[::-1], fitted, **style)
+    axes[1].pcolormesh(*edges[::-1], observed, **style)
+    axes[0].set_title(f"fitted, {counted(len(pair.gaussians.weights), 'component')}", size="medium")
+    axes[1].set_title(f"observed, {counted(len(pair.scores), 'run')}", size="medium")
+    _name_scores(axes, pair)
+    canvas.colour_bar(figure, image, axes, "density")
+    return canvas.finished(figure)
+
+
+@canvas.public
+def bic(result: Result, *, output: str | None = None, top: int = 5) -> Figure:
+    """BIC against the number of components: for the `top` inputs apart, and for the joint fit."""
+    check_counts(top=(top, 1))
+    output = selection.one_output(result, output)
+    apart, together = fits_of(result, output, False), fits_of(result, output, True)
+    if "bic" not in apart:
+        raise InputError("This method does not choose by BIC; analyse with method='em'.")
+    rank = pd.Index(ranked_columns(result, output)).get_indexer(apart["column"].to_numpy()[:, 1])
+    curves = [apart["bic"][i] for i in np.argsort(rank, kind="stable")[:top]] + [together["bic"][0]]
+    names = [*labels([curve["fit"].item() for curve in curves[:-1]], 22), "inputs together"]
+    figure, axes = canvas.panels(len(curves), 2.0)
+    for ax, curve, name in zip(axes, curves, names, strict=True):
+        tried = curve.to_series().dropna()
+        (line,) = ax.plot(tried - tried.min(), "o-", color=canvas.BLUE, markersize=3)
+        (ring,) = ax.plot(tried.idxmin(), 0, "o", color=canvas.RED, fillstyle="none", markersize=9)
+        ax.set_title(name, fontsize="medium")
+        ax.set_xlabel("components")
+        ax.margins(0.08)
+        ax.locator_params(nbins=5, integer=True)
+    figure.supylabel("BIC above its lowest", fontsize="medium")
+    canvas.legend(figure, [line, ring], ["tried", "chosen"])
+    return canvas.finished(figure, f"Mixtures for {label(output, 60, 1)}.")
+
+
+@canvas.public
+def mixture_parameters(
+    result: Result,
+    *,
+    input: str | None = None,
+    output: str | None = None,
+    joint: bool = True,
+    top: int = 6,
+) -> Figure:
+    """The means and covariances of the `top` components by weight. See `mixture_components`.
+
+    Components that differ along only a few axes have learned nothing of the other inputs.
+    """
+    check_counts(top=(top, 1))
+    output = selection.one_output(result, output)
+    whole, _ = mixture_with(result, output, input, joint)
+    held = [name for name in ranked_columns(result, output) if name in whole.names[1:]]
+    shown = [0, *(whole.names.index(name, 1) for name in held)][:MAX_AXES]
+    weights, means = whole.gaussians.weights[:top], whole.gaussians.means[:top, shown]
+    covariances = whole.gaussians.covariances[:top, *np.ix_(shown, shown)]
+    span = max(np.abs(means).max(), np.abs(covariances).max())
+    names, d = labels([whole.names[i] for i in shown], 20, 1), len(shown)
+    figure, axes = canvas.panels(len(weights), max(0.17 * d, 1.1) + 0.7, sharex=True, sharey=True)
+    for k, ax in enumerate(axes):
+        cells = np.column_stack([means[k], covariances[k]])
+        image = ax.imshow(cells, **canvas.signed(span), aspect="auto", interpolation="none")
+        ax.axvline(0.5, color="black", linewidth=0.8)
+        ax.spines[:].set_visible(True)
+        ax.set_title(f"{k + 1}: weight {weights[k]:.2f}", fontsize="medium")
+        ax.set_yticks(range(d), names)
+        ax.set_xticks(range(d + 1), ["mean", *names], rotation=90, size="x-small")
+    canvas.colour_bar(figure, image, axes, "mean or covariance")
+    components, inputs = len(whole.gaussians.weights) - len(weights), len(whole.names) - d
+    return canvas.finished(
+        figure,
+        "Each panel holds a component's mean and its covariance matrix, in normal scores.",
+        f"Not shown: {counted(components, 'lighter component')}." * (components > 0),
+        f"Left out: {counted(inputs, 'less important input')}." * (inputs > 0),
+    )
+
+
+def _name_scores(axes: list[Axes], pair: Mixture) -> None:
+    y_name, x_name = labels(pair.names, 24)
+    axes[0].set_ylabel(f"score of {y_name}")
+    for ax in axes:
+        ax.set_xlabel(f"score of {x_name}")

@@ -1,0 +1,75 @@
+"""What the runs added to the prior, drawn by ArviZ."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from bayes_gsa.errors import InputError
+from bayes_gsa.plots import canvas, selection
+from bayes_gsa.plots.labels import label, labels
+from bayes_gsa.results.display import TITLES
+from bayes_gsa.results.result import Result
+from bayes_gsa.runs.names import Names
+
+
+@canvas.public
+def prior_posterior(
+    result: Result,
+    prior: xr.DataTree,
+    *,
+    output: str | None = None,
+    index: str = "ST",
+    inputs: Names | None = None,
+    top: int | None = 6,
+) -> Figure:
+    """The prior of each input's `index` against its posterior, as distribution functions.
+
+    `prior` has a group ``prior`` with draws of the indices, as `diagnostics.prior_indices` makes.
+    The other options are those of `indices`.
+    """
+    import arviz
+
+    if result.resampled:
+        raise InputError("This result holds resamples, and no posterior; use 'mixture' or 'hdmr'.")
+    output, index = selection.one_output(result, output), selection.index_named(result, index)
+    shown = selection.leading(selection.narrowed(result, [output]).summary()[index], inputs, top)
+    draws = {
+        "prior": _prior_draws(prior, index, output, shown),
+        "posterior": result.draws[index].sel(output=output, input=shown, drop=True),
+    }
+    figure, axes = canvas.panels(len(shown), 1.8, sharex=True, sharey=True)
+    coords = {"input": draws["posterior"]["input"]}
+    layout = xr.Dataset({"figure": ((), np.array(figure)), "plot": ("input", axes)}, coords)
+    both = xr.Dataset({index: 0.0 * draws["posterior"]}).expand_dims(group=list(draws))
+    collection = arviz.PlotCollection(
+        both,
+        xr.DataTree(layout),
+        aes={"color": ["group"], "linestyle": ["group"]},
+        color=[canvas.ORANGE, canvas.BLUE],
+        linestyle=["--", "-"],
+        backend="matplotlib",
+    )
+    arviz.plot_prior_posterior(
+        xr.DataTree.from_dict({name: values.to_dataset() for name, values in draws.items()}),
+        kind="ecdf",
+        plot_collection=collection,
+        visuals={"title": False, "remove_axis": False},
+    )
+    figure.legends.clear()
+    for ax, name in zip(axes, labels(shown, 22), strict=True):
+        ax.set_title(name, fontsize="medium")
+        ax.set(xlim=(-0.02, 1.02), xlabel=TITLES[index])
+    figure.supylabel("cumulative probability", fontsize="medium")
+    canvas.legend(figure, list(axes[0].lines), list(draws))
+    return canvas.finished(figure, f"Indices of {label(output, 60, 1)}.")
+
+
+def _prior_draws(prior: xr.DataTree, index: str, output: str, inputs: list[str]) -> xr.DataArray:
+    try:
+        draws = prior["prior"][index].sel(input=inputs)
+        return draws.sel(output=output, drop=True) if "output" in draws.dims else draws
+    except (KeyError, TypeError, IndexError) as error:
+        raise InputError(
+            f"prior= holds no draws of {index} for this output and its inputs; pass a DataTree "
+            "with a group 'prior', made from the same table."
+        ) from error
