@@ -1,0 +1,143 @@
+"""Checks that reweight the draws by their densities, and so work on a saved result too."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_gsa.diagnostics.fitted import WITH_DENSITIES, group_of, indices_of, position_of
+from bayes_gsa.errors import InputError
+from bayes_gsa.results.notes import listed
+from bayes_gsa.results.result import Result
+
+# ArviZ's threshold for a sensitivity that matters.
+SENSITIVE = 0.05
+MISMATCHES = 19
+# The level of the anchored prior that depends on other parameters, and so is not a choice.
+LOWER_LEVEL = "::deviations"
+
+
+def compare_loo(results: Mapping[str, Result], *, output: str | None = None) -> pd.DataFrame:
+    """Rank fits of the same runs by how well they predict each run from the others.
+
+    The densities are those of y given the inputs, so priors, transforms and blocks all compare.
+
+    Parameters
+    ----------
+    results
+        Results of ``mixture`` or ``hdmr`` by name, such as `compare` returns.
+    output
+        The output, if there are several.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table of ``az.compare``, best first, for ``az.plot_compare``. ``diag_elpd`` counts the
+        runs whose estimate is unreliable.
+    """
+    import arviz_stats as az
+
+    if not isinstance(results, Mapping) or len(results) < 2:
+        raise InputError("compare_loo() needs two results or more; pass a dict of them by name.")
+    trees = {}
+    for name, result in results.items():
+        position_of(result, output, f"compare_loo(), given {name!r},", WITH_DENSITIES)
+        trees[name] = result.model_idata(output)
+    first, *others = trees
+    for name in others:
+        if not trees[name].children["observed_data"].equals(trees[first].children["observed_data"]):
+            raise InputError(
+                f"{first!r} and {name!r} were fitted to different runs; "
+                "analyse one table with the same where= and scale=."
+            )
+    with _quietly():
+        elpds = {name: az.loo(_for_loo(tree), pointwise=True) for name, tree in trees.items()}
+        return az.compare(elpds, round_to="none")
+
+
+def power_scaling(
+    result: Result, *, priors: Sequence[str] | None = None, output: str | None = None
+) -> pd.DataFrame:
+    """How far each index moves when the prior, or the likelihood, is raised to a power.
+
+    Parameters
+    ----------
+    result
+        From ``mixture`` or ``hdmr``.
+    priors
+        The variables whose priors are scaled, named without their block. By default the top level
+        of a built-in prior, and all of your own but ``deviations``.
+    output
+        The output, if there are several.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For ``S1`` and ``ST`` of each input: ``az.psense`` of the ``prior`` and the ``likelihood``;
+        ``chance``, the most that the prior's reaches on mismatched draws; and ``sensitive``,
+        whether the prior's is above both that and 0.05.
+    """
+    import arviz_stats as az
+
+    position = position_of(result, output, "power_scaling()", WITH_DENSITIES)
+    indices = indices_of(result, position)[["S1", "ST"]].isel(output=0, drop=True)
+    log_prior = group_of(result, position, "log_prior")
+    log_likelihood = group_of(result, position, "log_likelihood")
+    densities = {
+        "log_prior": log_prior[_scaled(list(map(str, log_prior)), priors)],
+        "log_likelihood": log_likelihood,
+    }
+
+    def sensitivity(draws: xr.DataArray, group: str) -> xr.DataArray:
+        tree = xr.DataTree.from_dict({"posterior": draws.to_dataset(name="S"), **densities})
+        with _quietly():
+            return az.psense(tree, group=group)["S"]
+
+    draws = indices.to_dataarray("index").transpose("chain", "draw", ...)
+    # An index that never moves has no distribution to compare.
+    moving = draws.std(("chain", "draw")) > 0
+    draws = draws.where(moving, draws["draw"])
+    # Rolling the draws breaks their tie to the densities, and keeps their autocorrelation.
+    steps = (np.linspace(0.1, 0.9, MISMATCHES) * draws.sizes["draw"]).astype(int)
+    mismatched = xr.concat([draws.roll(chain=1, draw=step) for step in steps], "mismatch")
+    table = xr.Dataset(
+        {
+            "prior": sensitivity(draws, "prior"),
+            "chance": sensitivity(mismatched, "prior").max("mismatch"),
+            "likelihood": sensitivity(draws, "likelihood"),
+        }
+    ).where(moving, 0)
+    if log_likelihood.sizes["run"] < result.fit_quality()["runs"].iloc[position]:
+        table["likelihood"] *= np.nan
+    table["sensitive"] = table["prior"] > table["chance"].clip(SENSITIVE)
+    return table.to_dataframe(["index", "input"])
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without ArviZ's warnings about its own code, and about what its table says as well."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=FutureWarning, module="arviz")
+        warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")
+        yield
+
+
+def _for_loo(tree: xr.DataTree) -> xr.DataTree:
+    """The log-likelihood, with its sum as the posterior by which ArviZ judges the chains."""
+    pointwise = tree["log_likelihood"].to_dataset()
+    return xr.DataTree.from_dict({"log_likelihood": pointwise, "posterior": pointwise.sum("run")})
+
+
+def _scaled(variables: list[str], chosen: Sequence[str] | None) -> list[str]:
+    """The variables of the log prior that these names stand for."""
+    if chosen is None:
+        return [name for name in variables if not name.endswith(LOWER_LEVEL)]
+    short = {name: name.rpartition("::")[2] for name in variables}
+    chosen = [chosen] if isinstance(chosen, str) else chosen
+    if not chosen or not set(chosen) <= set(short.values()):
+        known = listed(sorted(map(repr, set(short.values()))))
+        raise InputError(f"priors={chosen!r} is not valid; list some of {known}.")
+    return [name for name in variables if short[name] in chosen]

@@ -1,0 +1,67 @@
+"""What the diagnostics take from a result, and the errors where it does not hold that."""
+
+import numpy as np
+import xarray as xr
+
+from bayes_gsa.errors import InputError
+from bayes_gsa.mixture.method import Mixture
+from bayes_gsa.mixture.models import BlockModels
+from bayes_gsa.mixture.structure import Structure
+from bayes_gsa.results.answer import Answer
+from bayes_gsa.results.result import Result
+from bayes_gsa.results.tree import spread_evenly
+
+INDICES = ["S1", "ST", "unexplained"]
+WITH_DENSITIES = ("mixture", "hdmr")
+
+
+def position_of(result: Result, output: str | None, wanted: str, methods: tuple[str, ...]) -> int:
+    """Where an output stands, once it is known to have been fitted by one of these methods."""
+    if not isinstance(result, Result):
+        raise InputError(
+            f"{wanted} takes a result, not a {type(result).__name__}; "
+            "pass what analyze() or load() returned."
+        )
+    position = result.position(output)
+    method = result.fit_quality()["method"].iloc[position]
+    if not method:
+        raise InputError(f"{result.outputs[position]!r} is constant; name an output that varies.")
+    if method not in methods:
+        raise InputError(
+            f"{wanted} does not apply to a fit by {method}; "
+            f"analyse with method={' or '.join(map(repr, methods[:2]))}."
+        )
+    return position
+
+
+def answer_of(result: Result, position: int, wanted: str) -> Answer:
+    """An output's fitted models, which only a result that was not loaded holds."""
+    answer = result._models(wanted).answers[position]
+    assert answer is not None
+    return answer
+
+
+def mixture_of(result: Result, position: int, wanted: str) -> tuple[Mixture, Structure]:
+    """The method of a mixture's result, and the transform, blocks and anchors that it found."""
+    answer = answer_of(result, position, wanted)
+    method, models = result._models(wanted).reanalyse.args[1].method, answer.fit.models  # type: ignore[attr-defined]
+    assert isinstance(models, BlockModels)
+    runs = answer.problem.runs
+    z = np.array([models.scores.column(j, values) for j, values in enumerate(runs.x.T)])
+    h = models.transform.forward(runs.y)
+    return method, Structure(answer.problem, z, h, models.scores, models.transform, models.blocks)
+
+
+def indices_of(result: Result, position: int) -> xr.Dataset:
+    """Draws (chain, draw, output, input) of one output's indices."""
+    return result.draws[INDICES].isel(output=[position])
+
+
+def group_of(result: Result, position: int, name: str) -> xr.Dataset:
+    """A group of one output's model, draw for draw with its indices."""
+    group = result.model_idata(result.outputs[position])[name].to_dataset()
+    if "draw" not in group.dims:
+        return group
+    # Outputs may be sampled for different lengths, and their indices are thinned to the shortest.
+    kept = spread_evenly(group.sizes["draw"], result.draws.sizes["draw"])
+    return group.isel(draw=kept).assign_coords(draw=result.draws["draw"])

@@ -1,0 +1,131 @@
+"""What a prior expects of the indices, and what a posterior expects of the runs."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from bayes_gsa.arrays import Floats
+from bayes_gsa.diagnostics.fitted import INDICES, answer_of, indices_of, mixture_of, position_of
+from bayes_gsa.errors import check_counts
+from bayes_gsa.fit import Problem
+from bayes_gsa.mixture.models import BlockModels
+from bayes_gsa.mixture.posterior import implied_fit
+from bayes_gsa.mixture.priors import Prior
+from bayes_gsa.mixture.sampling import prior_draws
+from bayes_gsa.mixture.structure import Structure
+from bayes_gsa.problems import Seed, generator
+from bayes_gsa.results.result import Result
+from bayes_gsa.results.tree import DIMENSIONS, over_all_factors
+from bayes_gsa.sobol.indices import index_draws
+from bayes_gsa.sobol.questions import Questions
+
+
+def prior_indices(
+    result: Result,
+    prior: Prior | None = None,
+    *,
+    draws: int = 400,
+    output: str | None = None,
+    rng: Seed = None,
+) -> xr.DataTree:
+    """The prior that a mixture implies on the indices themselves.
+
+    Each draw from the prior goes through the same estimator as the posterior's, on the blocks,
+    anchors and transform of the result. An ordering is respected.
+
+    Parameters
+    ----------
+    result
+        From ``method="mixture"``, and not loaded from a file.
+    prior
+        The prior to draw from. By default the result's own; another needs no new fit.
+    draws
+        The number of draws.
+    output
+        The output, if there are several.
+    rng
+        A seed or a NumPy generator.
+
+    Returns
+    -------
+    xarray.DataTree
+        ``S1``, ``ST`` and ``unexplained`` in ``prior``, and the result's in ``posterior``, for
+        ``az.plot_prior_posterior``. Also ``y`` in ``prior_predictive`` and ``observed_data``.
+    """
+    wanted = "prior_indices()"
+    position = position_of(result, output, wanted, ("mixture",))
+    check_counts(draws=(draws, 8))
+    method, structure = mixture_of(result, position, wanted)
+    if prior is not None:
+        method = replace(method, prior=prior, sampler=None)
+    stream, problem = generator(rng), structure.problem
+
+    fit = implied_fit(structure, prior_draws(method.prior, structure, draws, stream))
+    indices = index_draws(fit, problem, Questions(problem.factors), {}, stream)
+    prepared, answer = result._models(wanted).prepared, answer_of(result, position, wanted)
+    posterior, variables = indices_of(result, position), {}
+    for name in INDICES:
+        values = over_all_factors(prepared, answer, indices[name][1:])
+        variables[name] = (("chain", "draw", "output", *DIMENSIONS[name]), values[None, :, None])
+    implied = xr.Dataset(variables, {name: posterior[name] for name in ("output", "input")})
+
+    assert isinstance(fit.models, BlockModels)
+    simulated = _from_mixture(fit.models, structure, stream)[None, 1:]
+    groups = {"prior": _numbered(implied), "posterior": posterior}
+    return xr.DataTree.from_dict(groups | _run_groups("prior_predictive", simulated, problem))
+
+
+def posterior_predictive(
+    result: Result, *, output: str | None = None, rng: Seed = None
+) -> xr.DataTree:
+    """The runs simulated again from each posterior draw, on the scale of y.
+
+    A mixture simulates from its likelihood. Other methods add normal noise, with each draw's
+    residual variance, to its fitted mean. At most 5,000 runs are simulated.
+
+    Parameters
+    ----------
+    result
+        From any method but ``em`` and ``gmdh``, and not loaded from a file.
+    output
+        The output, if there are several.
+    rng
+        A seed or a NumPy generator.
+
+    Returns
+    -------
+    xarray.DataTree
+        ``y`` in ``posterior_predictive`` and ``observed_data``, for ``az.plot_ppc_dist``.
+    """
+    wanted = "posterior_predictive()"
+    position = position_of(result, output, wanted, ("mixture", "hdmr", "gp", "hdmr+gp"))
+    answer, stream = answer_of(result, position, wanted), generator(rng)
+    problem, models = answer.problem, answer.fit.models
+    if isinstance(models, BlockModels):
+        simulated = _from_mixture(models, mixture_of(result, position, wanted)[1], stream)
+    else:
+        means = models.mean(np.asfortranarray(problem.runs.x[problem.pointwise_runs]))
+        simulated = stream.normal(means, np.sqrt(answer.fit.residual.variance)[:, None])
+    groups = _run_groups("posterior_predictive", answer.by_chain(simulated), problem)
+    return xr.DataTree.from_dict(groups)
+
+
+def _from_mixture(models: BlockModels, structure: Structure, rng: np.random.Generator) -> Floats:
+    """(models, n) a draw of y at each run that has a log-likelihood."""
+    z = structure.z[:, structure.problem.pointwise_runs]
+    return structure.transform.inverse(models.simulate(z, rng))
+
+
+def _run_groups(name: str, simulated: Floats, problem: Problem) -> dict[str, xr.Dataset]:
+    """Simulated runs (chain, draw, n) under a group's name, and the observed ones."""
+    chosen = problem.pointwise_runs
+    coords = {"run": problem.runs.rows[chosen]}
+    return {
+        name: _numbered(xr.Dataset({"y": (("chain", "draw", "run"), simulated)}, coords)),
+        "observed_data": xr.Dataset({"y": ("run", problem.runs.y[chosen])}, coords),
+    }
+
+
+def _numbered(draws: xr.Dataset) -> xr.Dataset:
+    return draws.assign_coords({dim: np.arange(draws.sizes[dim]) for dim in ("chain", "draw")})

@@ -1,0 +1,172 @@
+"""Simulation-based calibration of the mixture's samplers.
+
+Parameters are drawn from the prior, runs from them, and the posterior is sampled. If the sampler is
+right, the true value of any quantity has a uniform rank among its posterior draws.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_gsa.arrays import Floats
+from bayes_gsa.diagnostics.fitted import answer_of, mixture_of, position_of
+from bayes_gsa.errors import InputError, check_counts
+from bayes_gsa.mixture.components import Parameters
+from bayes_gsa.mixture.method import Mixture
+from bayes_gsa.mixture.models import BlockModels
+from bayes_gsa.mixture.sampling import prior_draws
+from bayes_gsa.mixture.structure import Structure
+from bayes_gsa.parallel import parallel_map
+from bayes_gsa.problems import Seed, generator, varying_factors
+from bayes_gsa.results.result import Result
+from bayes_gsa.results.tables import check_probability
+from bayes_gsa.results.tree import spread_evenly
+from bayes_gsa.sobol.integration import Integrator, to_shares
+from bayes_gsa.sobol.questions import Questions
+from bayes_gsa.transforms import Identity
+
+# Few draws, far apart: autocorrelation would push ranks to the ends.
+RANKED_DRAWS = 24
+# Truth and draws share their points, so the error of integration does not disturb a rank.
+POINTS = 128
+
+
+def calibration_ranks(
+    result: Result,
+    method: Mixture | None = None,
+    *,
+    simulations: int = 100,
+    runs: int = 50,
+    output: str | None = None,
+    rng: Seed = None,
+) -> xr.DataTree:
+    """Simulation-based calibration, with the result's blocks, anchors and transform held fixed.
+
+    Parameters
+    ----------
+    result
+        From ``method="mixture"``, and not loaded from a file.
+    method
+        The prior and sampler to test. By default the result's own. One chain is run each time.
+    simulations
+        How many tables are simulated and fitted.
+    runs
+        The most runs in each. With few, a fault in the prior is not drowned by the likelihood.
+    output
+        The output, if there are several.
+    rng
+        A seed or a NumPy generator.
+
+    Returns
+    -------
+    xarray.DataTree
+        In ``prior_sbc``, the rank of the truth, scaled to (0, 1), for the indices of the fitted
+        mean, the log-likelihood and each scalar parameter. For ``az.plot_ecdf_pit`` and
+        `calibration_table`.
+    """
+    wanted = "calibration_ranks()"
+    position = position_of(result, output, wanted, ("mixture",))
+    check_counts(simulations=(simulations, 10), runs=(runs, 1))
+    own, structure = mixture_of(result, position, wanted)
+    if not isinstance(method := method or own, Mixture):
+        raise InputError(f"method={method!r} is not valid; pass a Mixture(...), or nothing.")
+    stream = generator(rng)
+    chosen = stream.permutation(len(structure.h))[:runs]
+    structure = structure.with_data(structure.h[chosen], structure.z[:, chosen])
+
+    drawn = prior_draws(method.prior, structure, simulations, stream)
+    truths = [{name: v[:, [i]] for name, v in drawn.items()} for i in range(simulations)]
+    simulate = partial(_ranks, replace(method, chains=1), structure)
+    found = list(parallel_map(simulate, zip(truths, stream.spawn(simulations), strict=True)))
+
+    ranks = {name: np.array([[one[name] for one in found]]) for name in found[0]}
+    factors = result._models(wanted).prepared.factors
+    varying = varying_factors(factors.values(), answer_of(result, position, wanted).problem.runs)
+    inputs = np.array(result.inputs)[list(varying)]
+    group = xr.Dataset(
+        {name: (("chain", "draw", "input")[: v.ndim], v) for name, v in ranks.items()},
+        {"chain": [0], "draw": np.arange(simulations), "input": inputs},
+    )
+    return xr.DataTree.from_dict({"prior_sbc": group})
+
+
+def calibration_table(ranks: xr.DataTree, *, level: float = 0.01) -> pd.DataFrame:
+    """Whether each quantity's ranks are uniform, by ArviZ's test.
+
+    Parameters
+    ----------
+    ranks
+        What `calibration_ranks` returned.
+    level
+        The chance that a right sampler fails any row.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each quantity: ``mean_rank``, which is above 0.5 if the draws are too low; the
+        ``coverage`` of the 90% interval; the ``p_value``; and whether it ``passed``.
+    """
+    import arviz_stats  # noqa: F401  (it adds the accessor azstats)
+
+    if not isinstance(ranks, xr.DataTree) or "prior_sbc" not in ranks.children:
+        raise InputError("calibration_table() takes ranks; pass what calibration_ranks() returned.")
+    check_probability("level", level)
+    group, sample = ranks["prior_sbc"].to_dataset(), ["chain", "draw"]
+    columns = {
+        "mean_rank": group.mean(sample),
+        "coverage": (abs(group - 0.5) < 0.45).mean(sample),
+        "p_value": group.azstats.uniformity_test(dim=sample)[0],
+    }
+    table = pd.DataFrame({name: _by_quantity(values) for name, values in columns.items()})
+    return table.assign(passed=table["p_value"] > level / len(table))
+
+
+def _by_quantity(values: xr.Dataset) -> dict[str, float]:
+    rows: dict[str, float] = {}
+    for name, array in values.items():
+        labels = [f"{name}[{i}]" for i in array["input"].to_numpy()] if array.ndim else [str(name)]
+        rows.update(zip(labels, array.to_numpy().ravel(), strict=True))
+    return rows
+
+
+def _ranks(
+    method: Mixture, structure: Structure, task: tuple[Parameters, np.random.Generator]
+) -> dict[str, Floats]:
+    """One simulation: where each true quantity falls among its posterior draws."""
+    truth, rng = task
+    model = BlockModels.of(structure, truth)
+    z = model.simulate_scores(structure.z, rng)
+    simulated = structure.with_data(model.simulate(z, rng)[0], z)
+    drawn = method.sample(simulated, rng).parameters
+    both = {
+        name: np.hstack([truth[name], values[:, spread_evenly(values.shape[1], RANKED_DRAWS)]])
+        for name, values in drawn.items()
+    }
+    return {name: _rank(values, rng) for name, values in _quantities(simulated, both, rng).items()}
+
+
+def _quantities(
+    structure: Structure, parameters: Parameters, rng: np.random.Generator
+) -> dict[str, Floats]:
+    """Arrays (draws, ...) that no relabelling changes, from parameters (1, draws, ...).
+
+    The log-likelihood is among them because a sampler that ignores the runs passes on all else.
+    """
+    models, problem = BlockModels.of(structure, parameters), structure.problem
+    integrator = Integrator.of(problem.law, Questions(problem.factors), rng)
+    shares = to_shares(integrator.parts(models, POINTS, rng))
+    untransformed = replace(models, transform=Identity(0.0, 1.0))
+    return {
+        "S1": shares["S1"],
+        "ST": shares["ST"],
+        "log_likelihood": untransformed.log_likelihood(structure.z, structure.h).sum(axis=1),
+    } | {name: values[0] for name, values in parameters.items() if values.ndim == 2}
+
+
+def _rank(values: Floats, rng: np.random.Generator) -> Floats:
+    """The rank of the first of values (1 + draws, ...), jittered over its ties, within (0, 1)."""
+    below, tied = np.sum(values < values[0], axis=0), np.sum(values == values[0], axis=0)
+    return (below + tied * rng.random(values.shape[1:])) / len(values)
