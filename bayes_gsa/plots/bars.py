@@ -58,11 +58,12 @@ def indices(
     shown = selection.leading(table[index], inputs, top)
     names = sorted(filter(table.__contains__, canvas.INDEX_COLOURS), key=lambda n: n != index)
     figure, axes = _rows_of(shown, len(names), len(tables))
-    for ax, (title, rows) in zip(axes, tables.items(), strict=True):
+    titles = labels(tables, 54 // min(len(tables), 3))
+    for ax, title, rows in zip(axes, titles, tables.values(), strict=True):
         for place, name in enumerate(names):
             colour = canvas.INDEX_COLOURS[name]
             _bars(ax, rows.loc[shown], name, place, len(names), colour, numbers=len(tables) == 1)
-        ax.set_title(label(title, 44 // min(len(tables), 3)), fontsize="medium")
+        ax.set_title(title, fontsize="medium")
     _start_at_zero(axes[0], table.filter(like="_high").max(axis=None))
     canvas.legend(figure, axes[0].containers, [TITLES[name] for name in names])
     return canvas.finished(

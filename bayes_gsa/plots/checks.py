@@ -34,7 +34,8 @@ def fit(result: Result, *, output: Names | None = None) -> Figure:
 
     alone = len(quality) == 1
     figure, axes = canvas.panels(len(quality) + alone, 2.7 if len(quality) < 3 else 2.2)
-    for ax, (name, r2) in zip(axes, quality.items(), strict=False):
+    titles = labels([selection.on_scale(result, name) for name in quality.index], 22)
+    for ax, title, (name, r2) in zip(axes, titles, quality.items(), strict=False):
         predicted, y = (selection.of_runs(result, kind, name) for kind in ("held_out", "y"))
         runs = selection.some_runs(predicted, canvas.MAX_POINTS)
         canvas.cloud(ax, predicted[runs], y[runs], canvas.BLUE)
@@ -42,7 +43,6 @@ def fit(result: Result, *, output: Names | None = None) -> Figure:
         ax.plot(ends, ends, color=canvas.GREY, linewidth=0.8, zorder=1)
         ax.set(xlim=ends, ylim=ends, xlabel="predicted", ylabel="observed")
         ax.locator_params(nbins=4)
-        title = label(selection.on_scale(result, name), 22)
         ax.set_title(f"{title}\nR² = {r2:.3f}", fontsize="medium")
     if alone:
         canvas.cloud(axes[1], predicted[runs], (y - predicted)[runs], canvas.BLUE)

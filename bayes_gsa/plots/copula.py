@@ -80,9 +80,11 @@ def mixture_components(
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
         width, height = 4 * np.sqrt(variances)
         line = 0.5 + 1.2 * weight / pair.gaussians.weights[0]
-        style = {"fill": False, "color": colour, "linewidth": line, "zorder": 3}
-        ax.add_patch(Ellipse(tuple(centre), width, height, angle=angle, **style))
-        ax.text(*centre, str(k + 1), size="small", weight="bold", ha="center", va="center")
+        ellipse = Ellipse(tuple(centre), width, height, angle=angle, fill=False, zorder=3)
+        ax.add_patch(ellipse).set(color=colour, linewidth=line)
+        ax.text(
+            centre[0], centre[1], str(k + 1), size="small", weight="bold", ha="center", va="center"
+        )
     _name_scores([ax], pair)
     ax.set_title(counted(len(pair.gaussians.weights), "component"), fontsize="medium")
     return canvas.finished(
@@ -98,15 +100,15 @@ def mixture_density(
     whole, name = mixture_with(result, selection.one_output(result, output), input, joint)
     pair = whole.of_input(name)
     bins = int(np.clip(np.sqrt(len(pair.scores) / 2), 8, BINS))
-    observed, *edges = np.histogram2d(*pair.scores.T, bins, density=True)
+    observed, *edges = np.histogram2d(pair.scores[:, 0], pair.scores[:, 1], bins, density=True)
     fine = [np.linspace(edge[0], edge[-1], bins * FINER + 1) for edge in edges]
     centres = np.meshgrid(*((edge[1:] + edge[:-1]) / 2 for edge in fine), indexing="ij")
     points = np.reshape(centres, (2, -1)).T
     fitted = np.exp(log_density(pair.gaussians, points)).reshape(centres[0].shape)
     figure, axes = canvas.panels(2, 2.7, sharex=True, sharey=True)
-    style = {"cmap": canvas.SHADES, "norm": PowerNorm(0.5, 0, observed.max()), "rasterized": True}
-    image = axes[0].pcolormesh(*fine[::-1], fitted, **style)
-    axes[1].pcolormesh(*edges[::-1], observed, **style)
+    norm = PowerNorm(0.5, 0, observed.max())
+    for ax, (y, x), density in zip(axes, (fine, edges), (fitted, observed), strict=True):
+        image = ax.pcolormesh(x, y, density, cmap=canvas.SHADES, norm=norm, rasterized=True)
     axes[0].set_title(f"fitted, {counted(len(pair.gaussians.weights), 'component')}", size="medium")
     axes[1].set_title(f"observed, {counted(len(pair.scores), 'run')}", size="medium")
     _name_scores(axes, pair)

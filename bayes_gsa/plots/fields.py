@@ -17,6 +17,8 @@ from bayes_gsa.results.display import TITLES
 from bayes_gsa.results.result import Result
 from bayes_gsa.runs.names import Names, listed
 
+MAX_MARKED_PLACES = 15
+
 
 @canvas.public
 def along(
@@ -56,6 +58,9 @@ def along(
     for place, name in enumerate(shown):
         rows = table.xs(name, level="input").iloc[order]
         lines.append(canvas.band(ax, x[order], selection.limits(rows, index), place))
+    if len(x) <= MAX_MARKED_PLACES:
+        for line in lines:
+            line.set(marker="o", markersize=3.5, clip_on=False)
     ax.set(ylim=(0, 1.02), ylabel=TITLES[index])
     ax.margins(x=0)
     ax.grid(axis="y", alpha=0.3)
@@ -190,7 +195,9 @@ def _positions(axis: Axis, places: pd.Series, ticks: int) -> np.ndarray:
         axis.set_label_text(f"{name} ({unit})")
         places = places / pd.Timedelta(1, unit)
     if places.dtype.kind in "iuf":
-        axis.set_major_locator(MaxNLocator(ticks, integer=places.dtype.kind != "f"))
+        axis.set_major_locator(
+            MaxNLocator(ticks + 1, steps=[1, 2, 5], integer=all(places % 1 == 0))
+        )
         return places.to_numpy()
     codes, levels = places.factorize()
     named = range(0, len(levels), -(-len(levels) // ticks))

@@ -1,6 +1,5 @@
 """Users' names as labels: plain text that fits, and still tells the names apart."""
 
-import textwrap
 from collections.abc import Iterable
 from functools import cache
 from itertools import takewhile
@@ -28,16 +27,19 @@ FALLBACK_FONTS = (
 
 
 def label(name: object, width: int = 30, lines: int = 2) -> str:
-    """The name on at most `lines` lines of `width` letters, with its middle left out if need be."""
+    """The name on one or two `lines` of `width` letters, with its middle left out if need be."""
     text = printable(" ".join(str(name).split()))
-    wide = sum(east_asian_width(character) in "WF" for character in text)
-    width = max(width * len(text) // max(len(text) + wide, 1), 4)
-    rows = textwrap.wrap(text, width)
-    if len(rows) <= lines:
-        return "\n".join(rows)
+    width = max(round(width * len(text) / max(sum(map(_breadth, text)), 1)), 4)
+    if len(text) <= width:
+        return text
     if lines == 1:
         return f"{text[: width // 2]}…{text[1 - width // 2 :]}"
-    return "\n".join([*rows[: lines - 1], f"…{text[1 - width :]}"])
+    breaks = [i + 1 for i in range(width // 3, width) if not text[i].isalnum()]
+    cut = max(breaks, default=0)
+    if cut == 0 or len(text) - cut > width >= len(text) / 2:
+        cut = min(width, -(-len(text) // 2))
+    rest = text[cut:].lstrip()
+    return f"{text[:cut].rstrip()}\n{rest if len(rest) <= width else '…' + rest[1 - width :]}"
 
 
 def labels(names: Iterable[object], width: int = 30, lines: int = 2) -> list[str]:
@@ -62,6 +64,13 @@ def make_literal(text: Text) -> None:
     text.set(parse_math=False, usetex=False)
     if not text.get_text().isascii():
         text.set_fontfamily([*text.get_fontfamily(), *_installed_fallbacks()])
+
+
+def _breadth(character: str) -> float:
+    """About how many small letters would take the character's room."""
+    if east_asian_width(character) in "WF":
+        return 2
+    return 1.7 if character in "WM" else 1.2 if character.isupper() else 1
 
 
 def _common_start(texts: list[str]) -> str:

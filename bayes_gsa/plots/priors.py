@@ -66,9 +66,9 @@ def prior_posterior(
 
 def _prior_draws(prior: xr.DataTree, index: str, output: str, inputs: list[str]) -> xr.DataArray:
     try:
-        draws = prior["prior"][index].sel(input=inputs)
+        draws = prior["prior"].to_dataset()[index].sel(input=inputs)
         return draws.sel(output=output, drop=True) if "output" in draws.dims else draws
-    except (KeyError, TypeError, IndexError) as error:
+    except (KeyError, TypeError, IndexError, ValueError) as error:
         raise InputError(
             f"prior= holds no draws of {index} for this output and its inputs; pass a DataTree "
             "with a group 'prior', made from the same table."

@@ -166,7 +166,8 @@ def _fixable(result: Result, part: Result) -> Markup:
     advice = part.fixable(THRESHOLD, PROBABILITY).iloc[0]
     if advice.withheld:
         return withheld(advice.withheld)
-    return fixing(result, advice.inputs, advice.ST_high, "the variance")
+    of = "the variance" if len(result.outputs) == 1 else "the variance of this output"
+    return fixing(result, advice.inputs, advice.ST_high, of)
 
 
 def _how_sure(part: Result, table: pd.DataFrame, first: pd.Series, ci_prob: float) -> Markup:

@@ -4,18 +4,29 @@ import pandas as pd
 from markupsafe import Markup
 
 from bayes_gsa.plots import selection
+from bayes_gsa.plots.bars import MAX_PANELS
 from bayes_gsa.report import findings
 from bayes_gsa.report.wording import listing, named, names, percent, say
 from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.results.result import Result
 
 
-def of_outputs(result: Result, ci_prob: float) -> findings.Finding:
-    """What the runs say about all outputs that vary.
+def subjects(result: Result) -> list[list[str]]:
+    """The outputs that share an answer: none if they are few, else each variable's, else all."""
+    variables = selection.places(result).variable[selection.varying(result)]
+    if len(variables) <= MAX_PANELS:
+        return [[output] for output in variables.index]
+    if variables.nunique() <= MAX_PANELS:
+        return [list(own.index) for _, own in variables.groupby(variables, sort=False)]
+    return [list(variables.index)]
+
+
+def of_outputs(result: Result, outputs: list[str], ci_prob: float) -> findings.Finding:
+    """What the runs say about several outputs at once.
 
     Outputs may have different units, so they are counted. Only those of one variable are averaged.
     """
-    part = selection.narrowed(result, selection.varying(result))
+    part = selection.narrowed(result, outputs)
     r2, count = part.fit_quality().held_out_r2, len(part.outputs)
     variables = selection.places(part).variable.unique()
     alike = len(variables) == 1
@@ -40,6 +51,8 @@ def of_outputs(result: Result, ci_prob: float) -> findings.Finding:
         "all" if wins.iloc[0] == count else f"{wins.iloc[0]:,}",
         subject,
     )
+    if wins.iloc[0] <= count / 2:
+        headline = say("No one input leads for most of {}", subject)
     if alike:
         overall = part.overall(ci_prob).sort_values(index, ascending=False, kind="stable")
         lead = say("Over all {:,} outputs, weighted by their variances, ", count)
@@ -89,7 +102,9 @@ def _fixable(result: Result, part: Result) -> Markup:
     # Part of a set that can be fixed can be fixed too.
     common = set(part.inputs).intersection(*advice.inputs)
     inputs = [name for name in part.inputs if name in common]
-    text = findings.fixing(result, inputs, advice.ST_high.max(), "the variance of each output")
+    text = findings.fixing(
+        result, inputs, advice.ST_high.max(), "the variance of each of these outputs"
+    )
     if len(refused) and inputs:
         reasons = " or ".join(refused.unique())
         text += say(" This does not hold for {}, where {}.", names(refused.index, 4), reasons)

@@ -4,7 +4,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from bayes_gsa.plots import selection
-from bayes_gsa.plots.bars import MAX_PANELS
 from bayes_gsa.report import findings, methods, overview, pictures, tables
 from bayes_gsa.report.wording import names
 from bayes_gsa.results.display import printable
@@ -24,12 +23,14 @@ def write_report(result: Result, path: PathLike, ci_prob: float = 0.9) -> None:
 def render(result: Result, ci_prob: float = 0.9) -> str:
     """The report as HTML."""
     outputs = selection.varying(result)
-    if len(outputs) > MAX_PANELS:
-        found = [overview.of_outputs(result, ci_prob)]
-        indices = tables.of_outputs(result, ci_prob)
-    else:
-        found = [findings.of_output(result, output, ci_prob) for output in outputs]
-        indices = [tables.of_output(result, output, ci_prob) for output in outputs]
+    found, indices = [], []
+    for subject in overview.subjects(result):
+        if len(subject) == 1:
+            found.append(findings.of_output(result, subject[0], ci_prob))
+            indices.append(tables.of_output(result, subject[0], ci_prob))
+        else:
+            found.append(overview.of_outputs(result, subject, ci_prob))
+            indices += tables.of_outputs(result, subject, ci_prob)
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,

@@ -11,12 +11,11 @@ from matplotlib import style
 
 from bayes_gsa import plots
 from bayes_gsa.plots import selection
-from bayes_gsa.plots.bars import MAX_PANELS
 from bayes_gsa.plots.fields import fields_of
+from bayes_gsa.report.overview import subjects
 from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.results.result import Result
 
-MAX_FIELDS = 2
 MAX_DETAILED_OUTPUTS = 3
 # The browser draws the text, since it has fonts for every script. The salt makes pages repeatable.
 STYLE: list[Any] = ["default", {"svg.fonttype": "none", "svg.hashsalt": "bayes_gsa"}]
@@ -36,6 +35,11 @@ CAPTIONS = {
     "convergence": "The same analysis on fewer of the runs. Level lines and narrow bands mean that "
     "there are enough.",
 }
+DEPENDENT_CAPTION = (
+    "How much each input matters. Shapley effects share out the explained variance fairly. The "
+    "first-order index includes what an input reveals of the others, and the total index is only "
+    "what the others cannot reveal, so it may be the smaller."
+)
 
 
 @dataclass(frozen=True)
@@ -51,21 +55,22 @@ class Picture:
 
 def of_answer(result: Result, ci_prob: float) -> Iterator[Picture]:
     """The plots of the indices and of the effects."""
-    if not (outputs := selection.varying(result)):
-        return
-    variables = selection.places(result).variable[outputs].nunique()
-    unrelated = len(outputs) > MAX_PANELS and variables > 1
-    yield _drawn(plots.by_output, result) if unrelated else _drawn(plots.indices, result, ci_prob)
-    fields = [(name, at.shape[1]) for name, at in fields_of(result).items() if at.shape[1] < 3]
-    for variable, dimensions in fields[:MAX_FIELDS]:
+    each, fields = subjects(result), fields_of(result)
+    if single := [outputs[0] for outputs in each if len(outputs) == 1]:
+        yield _drawn(plots.indices, result, ci_prob, output=single)
+    for outputs in (outputs for outputs in each if len(outputs) > 1):
+        variable, *others = selection.places(result).variable[outputs].unique()
+        dimensions = 0 if others else fields[variable].shape[1]
+        if not others:
+            yield _drawn(plots.indices, result, ci_prob, output=outputs)
         if dimensions == 1:
             yield _drawn(plots.along, result, ci_prob, variable=variable)
-        else:
+        elif dimensions == 2:
             yield _drawn(plots.maps, result, variable=variable)
-    if len(outputs) > MAX_PANELS and not (fields or unrelated):
-        yield _drawn(plots.by_output, result)
+        else:
+            yield _drawn(plots.by_output, result, output=outputs)
     for output in _detailed(result):
-        top = 6 if len(outputs) == 1 else 3
+        top = 6 if len(each) == 1 else 3
         yield _drawn(plots.main_effects, result, ci_prob, output=output, top=top)
         if "S2" in result.draws and len(result.inputs) > 1:
             yield _drawn(plots.interactions, result, ci_prob, output=output, top=8)
@@ -84,12 +89,12 @@ def of_checks(result: Result, ci_prob: float) -> Iterator[Picture]:
 
 
 def _detailed(result: Result) -> list[str]:
-    """The outputs with plots of their own: each of a few, or else the one that varies most."""
-    outputs = selection.varying(result)
-    if len(outputs) > MAX_DETAILED_OUTPUTS:
-        outputs = [result.outputs[result.tree["outputs"]["variance"].to_numpy().argmax()]]
-    r2 = result.fit_quality().held_out_r2
-    return [output for output in outputs if not r2[output] < LEAST_EXPLAINED]
+    """The outputs with plots of their own: for the first few answers, the one that varies most."""
+    variance, r2 = result.tree["outputs"]["variance"].to_series(), result.fit_quality().held_out_r2
+    with_effects = set(result.main_effects()["of_output"].to_numpy())
+    leading = [variance[outputs].idxmax() for outputs in subjects(result)]
+    useful = [name for name in leading if name in with_effects and not r2[name] < LEAST_EXPLAINED]
+    return useful[:MAX_DETAILED_OUTPUTS]
 
 
 def _drawn(plot: Callable, result: Result, ci_prob: float | None = None, **options: Any) -> Picture:
@@ -101,4 +106,6 @@ def _drawn(plot: Callable, result: Result, ci_prob: float | None = None, **optio
         figure.savefig(image, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
     width, height = (round(96 * inches) for inches in figure.get_size_inches())
     address = f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
-    return Picture(plot.__name__, CAPTIONS[plot.__name__], address, width, height)
+    kind = plot.__name__
+    dependent = kind == "indices" and selection.ranking_index(result) == "Shapley"
+    return Picture(kind, DEPENDENT_CAPTION if dependent else CAPTIONS[kind], address, width, height)

@@ -39,9 +39,9 @@ def of_output(result: Result, output: str, ci_prob: float) -> Table:
     return _of_inputs(caption, result.ranked(output, ci_prob))
 
 
-def of_outputs(result: Result, ci_prob: float) -> list[Table]:
+def of_outputs(result: Result, outputs: list[str], ci_prob: float) -> list[Table]:
     """The average indices, if the outputs are of one variable, and each output's leading input."""
-    part = selection.narrowed(result, selection.varying(result))
+    part = selection.narrowed(result, outputs)
     index, table = selection.ranking_index(part), part.summary(ci_prob)
     failed = part.fit_quality().held_out_r2 < LEAST_EXPLAINED
     rows = [
@@ -52,9 +52,10 @@ def of_outputs(result: Result, ci_prob: float) -> list[Table]:
     ]
     caption = say("The leading input of {}", _each_of(len(part.outputs)))
     tables = [Table(caption, ["output", "leading input", TITLES[index]], rows)]
-    if selection.places(part).variable.nunique() == 1:
+    if len(variables := selection.places(part).variable.unique()) == 1:
         overall = part.overall(ci_prob).sort_values(index, ascending=False, kind="stable")
-        tables.insert(0, _of_inputs(say("Indices over all outputs, weighted by variance"), overall))
+        caption = say("Indices of {}, weighted by variance", subject_of(result, variables[0]))
+        tables.insert(0, _of_inputs(caption, overall))
     return tables
 
 
