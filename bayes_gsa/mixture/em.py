@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar
 
@@ -14,7 +14,7 @@ from bayes_gsa.fit import Fit, Problem, Separate
 from bayes_gsa.gaussians.em import COMPONENT_COUNTS
 from bayes_gsa.mixture.em_copula import Copula, labelled
 from bayes_gsa.mixture.em_means import CopulaMeans
-from bayes_gsa.mixture.em_scores import MOST_JOINT_INPUTS, Scores
+from bayes_gsa.mixture.em_scores import MOST_JOINT_INPUTS, MOST_SCREENED_RUNS, Scores
 from bayes_gsa.parallel import parallel_map
 from bayes_gsa.resampling import bootstrap_weights, held_out_folds, open_residual, require_count
 
@@ -66,18 +66,16 @@ class EM:
         columns = scores.influential() if self.screen else tuple(range(d))
         weights = bootstrap_weights(self.resamples, n, rng)
 
-        fit_joint = partial(self._joint, scores, columns, weights, *rng.spawn(1))
         searched = len(problem.factors) <= MOST_SEARCHED_FACTORS
-        fit_separate = [
-            partial(self._separate, scores, factor, columns, searched, weights, stream)
-            for factor, stream in zip(problem.factors, rng.spawn(len(problem.factors)), strict=True)
-        ]
-        joint, *separate = parallel_map(operator.call, [fit_joint, *fit_separate])
+        tasks = [partial(self._joint, scores, columns)]
+        tasks += [partial(self._separate, scores, u, columns, searched) for u in problem.factors]
+        seeded = map(partial, tasks, [weights] * len(tasks), rng.spawn(len(tasks)))
+        joint, *apart = parallel_map(operator.call, seeded)
 
         importance = np.zeros(d)
-        for fitted in separate:
-            importance[list(fitted.copula.columns)] = max(1 - fitted.variance[0], 0)
-        importance[list(columns)] += joint.variance[0] / len(columns)
+        importance[list(columns)] = joint.variance[0] / len(columns) ** 2
+        for fitted in apart:
+            importance[[j for j in fitted.copula.columns if j in columns]] += fitted.explained
         names = [", ".join(runs.columns[j].name for j in factor) for factor in problem.factors]
         return Fit(
             method=self.name,
@@ -86,9 +84,9 @@ class EM:
             chains=1,
             held_out=scores.scale.transform.inverse(joint.held_out[np.argsort(scores.order)]),
             resampled=True,
-            separate=tuple(Separate(s.models, s.variance * runs.y.var()) for s in separate),
+            separate=tuple(Separate(s.models, s.variance * runs.y.var(), s.missed) for s in apart),
             groups={
-                "copula": labelled([s.copula for s in separate], names, scores, problem),
+                "copula": labelled([fitted.copula for fitted in apart], names, scores, problem),
                 "joint_copula": labelled([joint.copula], ["joint"], scores, problem),
             },
             notes=(_note(joint.copula, d),),
@@ -145,19 +143,33 @@ class EM:
         columns = tuple(j for j in factor if j in influential)
         fewest = min(FEWEST_SEPARATE_COMPONENTS, n // 10)
         counts = [count for count in COMPONENT_COUNTS if count >= fewest]
-        if not columns and not searched:
-            counts = counts[:1]
+        idle = not columns and not searched
+        counts = counts[:1] if idle else counts
         refits = _refits(n) if columns else 0
         copula = Copula.of(scores, columns or factor[:1], self._counts(counts), refits, rng)
-        return _Resampled(copula, *copula.resampled(scores, weights), np.empty(0))
+        models, variance = copula.resampled(scores, weights)
+        if idle:
+            return _Resampled(copula, models, variance)
+        z = scores.inputs[list(copula.columns), :MOST_SCREENED_RUNS].T
+        predicted = scores.scale.transform.forward(models.take(np.arange(1)).at_scores(z)[0])
+        missed = scores.dependence(scores.y[: len(z)] - predicted, copula.columns)
+        return _Resampled(copula, models, variance, missed=missed)
 
 
 @dataclass(frozen=True)
 class _Resampled:
+    """A copula's models. The joint one has held-out predictions, the others a missed share."""
+
     copula: Copula
     models: CopulaMeans
     variance: Floats
-    held_out: Floats
+    """(models,) each one's residual, as a share of Var y."""
+    held_out: Floats = field(default_factory=lambda: np.empty(0))
+    missed: float = 0.0
+
+    @property
+    def explained(self) -> float:
+        return max(1 - self.variance[0], 0)
 
 
 def _refits(n: int) -> int:

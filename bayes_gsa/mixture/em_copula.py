@@ -28,6 +28,8 @@ ITERATIONS = 60
 REFIT_ITERATIONS = 8
 # The pull of the corrections towards zero, in runs.
 PRIOR_RUNS = 1.0
+MOST_BENDS = 6
+RUNS_PER_BEND = 8
 MOST_SHOWN_RUNS = 2000
 MOST_SHOWN_VALUES = 200_000
 
@@ -78,6 +80,11 @@ class Copula:
     def components(self) -> int:
         return len(self.mixtures[0].weights)
 
+    def _features(self, mixture: Gaussians, scores: Scores) -> Features:
+        p = len(self.columns)
+        affordable = len(scores.y) // (RUNS_PER_BEND * p) if p > 1 else 1
+        return Features(mixture, scores.scale, min(max(affordable, 1), MOST_BENDS))
+
     def without(
         self, scores: Scores, fold: Ints, rng: np.random.Generator
     ) -> tuple[Gaussians, Floats]:
@@ -94,13 +101,13 @@ class Copula:
             iterations=ITERATIONS,
             ridge=_ridge(scores),
         ).mixture
-        corrected = _corrected(Features(mixture, scores.scale), seen[:, 1:], y)
+        corrected = _corrected(self._features(mixture, scores), seen[:, 1:], y)
         return mixture, corrected.predict(table[fold, 1:])
 
     def resampled(self, scores: Scores, weights: Floats) -> tuple[CopulaMeans, Floats]:
         """A model for each row of bootstrap weights, and its residual's share of Var y."""
         z = scores.inputs[list(self.columns)].T
-        variants = tuple(Features(mixture, scores.scale) for mixture in self.mixtures)
+        variants = tuple(self._features(mixture, scores) for mixture in self.mixtures)
         owner = owners(len(weights) - 1, len(variants) - 1)
         coefficients, variance = np.empty((len(owner), len(variants[0]))), np.empty(len(owner))
         for i, features in enumerate(variants):

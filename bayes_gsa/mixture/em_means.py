@@ -57,21 +57,33 @@ class Features:
 
         E[y | z] = sum_k g_k(z) E[F^-1(Phi(z_y)) | z, component k],
 
-    where g_k is component k's responsibility given z alone. The others, g_k and g_k z_j, correct
-    it: EM fits the density of the scores, which is not the same as fitting the mean of y.
+    where g_k is component k's responsibility given z alone. The others correct it, since EM fits
+    the density of the scores and not the mean of y. They are g_k, g_k z_j, and a few waves in each
+    z_j. A mixture of many inputs would have to double its components for each such bend.
     """
 
     mixture: Gaussians
     """The output's score comes first."""
     scale: OutputScale
+    bends: int = 0
+    """The waves in each input."""
 
     def __len__(self) -> int:
-        return 1 + self.mixture.means.size
+        k, width = self.mixture.means.shape
+        return 1 + k * width + self.bends * (width - 1)
 
     def __call__(self, z: Floats) -> Floats:
-        """(1 + k (1 + p), n) at scores z (n, p)."""
+        """(features, n) at scores z (n, p)."""
         features = np.empty((len(self), len(z)))
-        _fill(features, np.ascontiguousarray(z.T), *self._components)
+        z = np.ascontiguousarray(z.T)
+        _fill(features, z, *self._components)
+        waves = features[1 + self.mixture.means.size :].reshape(self.bends, *z.shape)
+        # Chebyshev polynomials from the second on, in a coordinate close to -cos(pi Phi(z)).
+        t = z / np.sqrt(0.5 + z**2)
+        before, last = np.ones_like(t), t
+        for wave in waves:
+            np.subtract(2 * t * last, before, out=wave)
+            before, last = last, wave
         return features
 
     @cached_property
@@ -122,16 +134,17 @@ class CopulaMeans(Models):
     def changed_means(self, x: Floats, changes: Iterable[Change]) -> Iterator[Floats]:
         pairs = zip(self.marginals, self.columns, strict=True)
         z = np.array([normal_scores(m, x[:, j]) for m, j in pairs]).T
-        unchanged = self._at_scores(z)
+        unchanged = self.at_scores(z)
         yield unchanged
         for columns, values in changes:
             changed, used = z.copy(order="F"), set(columns).intersection(self.columns)
             for j in used:
                 i = self.columns.index(j)
                 changed[:, i] = normal_scores(self.marginals[i], values[:, columns.index(j)])
-            yield self._at_scores(changed) if used else unchanged
+            yield self.at_scores(changed) if used else unchanged
 
-    def _at_scores(self, z: Floats) -> Floats:
+    def at_scores(self, z: Floats) -> Floats:
+        """E[y | x] (models, n), from the scores z (n, len(columns))."""
         means = np.empty((len(self), len(z)))
         for variant in np.unique(self.owner):
             own, features = np.flatnonzero(self.owner == variant), self.variants[variant]
@@ -153,7 +166,7 @@ def _fill(
     spreads: Floats,
     tables: Floats,
 ) -> None:
-    """Write `Features` at scores z (p, n). Every inner loop runs along the points."""
+    """Write `Features`, but for the waves, at scores z (p, n)."""
     count, (p, n) = len(peaks), z.shape
     white, top, total = np.empty(n), np.empty(n), np.zeros(n)
     centres = np.empty((count, n))

@@ -74,6 +74,12 @@ class Scores:
         """(n, 1 + len(columns)) the scores of the output and of these inputs."""
         return np.column_stack([self.output, *(self.inputs[j] for j in columns)])
 
+    def dependence(self, residuals: Floats, columns: InputSet) -> float:
+        """The share of residuals at the first runs that these inputs explain, beyond chance."""
+        n = len(residuals)
+        shares = Clues.of(self.inputs[list(columns), :n]).wave_shares(residuals - residuals.mean())
+        return float(np.clip(shares.sum() - np.count_nonzero(shares) / (2 * n), 0, 1))
+
     def influential(self) -> InputSet:
         """The inputs that move the output's mean or its spread, alone or in pairs: at least one.
 

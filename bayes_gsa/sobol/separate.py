@@ -26,6 +26,8 @@ def reconcile(
     assert fit.separate is not None
     misfit = MISFIT * np.minimum(fit.residual.variance / problem.runs.y.var(), 1)
     separate = debiased(_measured(fit.separate, problem.law, rng))
+    missed = np.array([fitted.missed for fitted in fit.separate]) * (1 - separate[0]).clip(0, 1)
+    separate[1:] += missed * rng.uniform(-1.5, 1.5, separate[1:].shape).clip(0)
     first = blended(separate, indices["S1"], misfit, rng)
     # A group's own mixture has several inputs too, so it may miss what the joint one finds.
     groups = [len(factor) > 1 for factor in problem.factors]
@@ -36,7 +38,7 @@ def reconcile(
     spurious[0] = 0
     if problem.law.clusters:
         return _dependent(indices, first.clip(0, 1), spurious)
-    return with_first_order(indices, within_simplex(first), spurious, questions)
+    return with_first_order(indices, within_simplex(first, rng), spurious, questions)
 
 
 def debiased(shares: Floats) -> Floats:
@@ -66,18 +68,21 @@ def blended(separate: Floats, joint: Floats, misfit: Floats, rng: np.random.Gene
     return mean
 
 
-def within_simplex(shares: Floats) -> Floats:
+def within_simplex(shares: Floats, rng: np.random.Generator) -> Floats:
     """Shares (1 + resamples, k) made non-negative, with a sum of at most 1.
 
     Merely raising the negative ones to 0 would inflate the sum, by a lot among many idle inputs.
-    So small shares pay for that, through s - t^2 / s with a threshold t within their noise.
+    So small shares pay for that, through s - t^2 / s with a threshold t within their noise. A
+    resample spares a third of them, so that each one's upper limit stays honest.
     """
-    positive, target = shares.clip(1e-12), shares.sum(axis=1, keepdims=True)
+    positive, target = shares.clip(1e-12), np.minimum(shares.sum(axis=1, keepdims=True), 1)
+    burden = rng.uniform(-1, 2, shares.shape).clip(0)
+    burden[0] = 1
     low = np.zeros_like(target)
     high = low + 3 * np.median(shares[1:].std(axis=0))
     for _ in range(20):
         threshold = (low + high) / 2
-        shrunk = (positive - threshold**2 / positive).clip(0)
+        shrunk = (positive - burden * threshold**2 / positive).clip(0)
         too_large = shrunk.sum(axis=1, keepdims=True) > target
         low, high = np.where(too_large, threshold, low), np.where(too_large, high, threshold)
     shrunk[shares <= 0] = 0
@@ -101,6 +106,7 @@ def with_first_order(
     own = np.clip(ratio * (indices["ST"] - old), 0, fitting)
     real = np.maximum(own - spurious[:, None], 0)
     kept = fitting * _shares(real, own).sum(axis=1, keepdims=True)
+    kept = np.maximum(kept, real.max(axis=1, keepdims=True))
 
     def up_to(shares: Floats) -> Floats:
         return questions.in_factor_order(np.cumsum(shares[:, questions.ascending], axis=1))

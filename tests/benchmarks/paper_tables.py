@@ -10,6 +10,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -112,11 +113,15 @@ def write_cells(name, runs, cells):
 
 def main(methods):
     warnings.simplefilter("ignore", gsa.FitWarning)
-    for column, (method, design) in enumerate(((m, d) for m in METHODS for d in DESIGNS), 3):
-        for table in TABLES if method in methods else []:
+    columns = {pair: column for column, pair in enumerate(product(METHODS, DESIGNS), 3)}
+    slow = [table for table in TABLES if table.function.dimension > 100]
+    quick = [table for table in TABLES if table not in slow]
+    for tables, method, design in product((quick, slow), methods, DESIGNS):
+        for table in tables:
             for runs, values in table.values.items():
                 errors = [error_of(table, method, runs, design, seed) for seed in range(SAMPLES)]
-                write_cells(table.name, runs, {2: table.error(values), column: np.median(errors)})
+                cells = {2: table.error(values), columns[method, design]: np.median(errors)}
+                write_cells(table.name, runs, cells)
 
 
 if __name__ == "__main__":

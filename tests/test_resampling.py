@@ -1,0 +1,32 @@
+"""The resampled regression, against refitting."""
+
+import numpy as np
+import pytest
+
+from bayes_gsa.resampling import CHUNK, LeastSquares, bootstrap_weights, held_out_folds
+
+
+@pytest.mark.parametrize("n", [500, 2 * CHUNK + 300])
+def test_resamples_are_close_to_weighted_refits(n):
+    rng = np.random.default_rng(0)
+    x = np.c_[np.ones(n), rng.normal(size=(n, 2))]
+    y = x @ [1, 2, 3] + x[:, 1] * rng.normal(size=n)
+    weights = bootstrap_weights(50, n, rng)
+    fitted = LeastSquares.of(np.transpose, x, y, np.zeros(3))
+    coefficients, variances = fitted.resampled(weights, np.ones(n))
+
+    roots = np.sqrt([np.resize(row, n) for row in weights])
+    refits = [np.linalg.lstsq(x * root[:, None], y * root) for root in roots]
+    exact = np.array([refit[0] for refit in refits])
+    np.testing.assert_allclose(coefficients[0], exact[0])
+    assert np.all((coefficients - exact).std(axis=0) < 0.25 * exact.std(axis=0))
+    np.testing.assert_allclose(variances, [r[1][0] for r in refits] / (roots**2).sum(1), rtol=0.15)
+    np.testing.assert_allclose(fitted.predict(x), x @ exact[0])
+
+
+@pytest.mark.parametrize(("n", "folds"), [(3, 3), (100, 5), (1000, 2), (9000, 1)])
+def test_folds_are_disjoint_and_stop_when_enough_runs_are_held(n, folds):
+    held = held_out_folds(n, 400, np.random.default_rng(0))
+    rows = np.concatenate(held)
+    assert len(held) == folds
+    assert len(set(rows)) == len(rows) >= min(n, 400)
