@@ -99,6 +99,22 @@ class Block:
         fields = (self.heights, self.centres, self.widths, self.pivots, self.spans, self.excesses)
         return Block(self.inputs, *(values[positions] for values in fields))
 
+    def times(self, other: "Block") -> "Block":
+        """The block of both sets of inputs, with a component for each pair of components."""
+        inputs = self.inputs + other.inputs
+        first, second = np.indices((self.size, other.size)).reshape(2, -1)
+        a, b = self.take(first), other.take(second)
+        pairs = (
+            (a.centres, b.centres),
+            (a.widths, b.widths),
+            (a.pivots, b.pivots),
+            (a.spans, b.spans),
+        )
+        fields = (np.hstack(pair)[:, np.argsort(inputs)] for pair in pairs)
+        centres, widths, pivots, spans = fields
+        heights, excesses = a.heights + b.heights, a.excesses + b.excesses
+        return Block(tuple(sorted(inputs)), heights, centres, widths, pivots, spans, excesses)
+
     def ordered(self) -> "Block":
         """The block with its components in order along its first input."""
         return self.take(np.argsort(self.centres[:, 0]))

@@ -60,6 +60,11 @@ class Components:
         """The fields that were filled."""
         return {name: value for name, value in vars(self).items() if value is not None}
 
+    @property
+    def at_anchors(self) -> bool:
+        """Whether only the planes were given."""
+        return self.given().keys() == {"intercepts", "slopes"}
+
     def anchored(self, block: Block) -> "Components":
         """The components with the block's anchors in the empty fields of their gates."""
         anchors = {"weights": block.weights, "centres": block.centres, "widths": block.widths}
@@ -72,7 +77,7 @@ class Components:
     def moments(self, block: Block, scores: Floats) -> tuple[Floats, Floats | float]:
         """The mean and variance (draws, n) of the contribution, given the scores (m, n)."""
         draws, n = len(self.intercepts), scores.shape[1]
-        if self.given().keys() == {"intercepts", "slopes"}:
+        if self.at_anchors:
             return self._mean_with_common_gates(block, scores), 0.0
         means, variances = np.zeros((2, draws, n))
         for draw in range(draws):

@@ -6,6 +6,7 @@ fitted, and kept if it lowers the penalised error.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy import special
@@ -28,6 +29,10 @@ SMALLEST_GAIN = 0.02
 # Each degree of freedom is charged more than once, because the search chose it.
 FREEDOM_COST = 1.4
 MAX_BLOCK_INPUTS = 12
+MAX_MERGED_COMPONENTS = 18
+MAX_FACTORS = 3
+# A split must promise this share of the best one.
+WEAKEST_SPLIT = 0.01
 MAX_PARAMETERS = 4000
 
 
@@ -97,6 +102,9 @@ class Growth:
         moves = [(split_gain + new_gain, split + new, STEPS)] if split_gain + new_gain > 0 else []
         if split_gain > 0 and new:
             moves.append((0.0, blocks + new, STEPS))
+        crowd_gain, crowd = self._crowd() if searching and not self.freedom.components else (0, [])
+        if crowd and _partition(blocks + crowd) not in self.refused:
+            moves.append((crowd_gain / 2, blocks + crowd, STEPS))
         for links in (strong, strong[:1]) if strong else ():
             merged = self._merged(blocks + new, [link[1:] for link in links])
             moves.append((sum(link[0] for link in links), merged, FRESH_STEPS))
@@ -106,8 +114,10 @@ class Growth:
         blind_gain, split = self._splits(blind=True)
         if blind_gain > 0:
             yield split, FRESH_STEPS
-        if searching:
-            yield from self._long_shots(blocks)
+        if searching and len(suspects := self._suspects()) > 1:
+            merged = self._merged(blocks, [suspects])
+            if _partition(merged) not in {*self.refused, _partition(blocks)}:
+                yield merged, FRESH_STEPS
 
     def _splits(self, blind: bool = False) -> tuple[float, list[Block]]:
         """The share of the residuals that splitting may explain, and the blocks after it.
@@ -137,7 +147,7 @@ class Growth:
         chosen: dict[int, list[int]] = {}
         for merit, b, k in ranked:
             room -= costs[b] * (1 if blocks[b].size > 1 else 2)
-            if room < 0 or merit > 0.03 * ranked[0][0]:
+            if room < 0 or merit > WEAKEST_SPLIT * ranked[0][0]:
                 break
             chosen.setdefault(b, []).append(k)
         for b, which in chosen.items():
@@ -171,37 +181,57 @@ class Growth:
         return [(share, i, j) for share, i, j in pairs if j not in home.get(i, ())]
 
     def _merged(self, blocks: list[Block], links: Sequence[Sequence[int]]) -> list[Block]:
-        """The blocks after those that each link touches have been replaced by a fresh one."""
-        kept = {block.inputs: block for block in blocks}
-        sizes = {inputs: block.size for inputs, block in kept.items()}
+        """The blocks after those that each link touches have become one."""
+        unused = set().union(*links).difference(*(block.inputs for block in blocks))
+        families = [[block] for block in blocks]
         for link in links:
-            touched = [inputs for inputs in sizes if not set(inputs).isdisjoint(link)]
-            joined = tuple(sorted(set(link).union(*touched)))
-            if len(joined) <= MAX_BLOCK_INPUTS:
-                sizes[joined] = max([sum(sizes.pop(inputs) for inputs in touched), 6])
-        fresh = [inputs for inputs in sizes if inputs not in kept]
-        result = [kept[inputs] for inputs in sizes if inputs in kept]
-        room = 0.7 * (self.freedom.max_parameters - parameter_count(result))
-        for inputs in fresh:
-            affordable = int(room / len(fresh) / (3 * len(inputs) + 2))
-            result.append(self._fresh(inputs, max(min(sizes[inputs], affordable, 16), 2)))
-        return result
+            homeless = unused.intersection(link).difference(*map(_inputs_of, families))
+            touched = [f for f in families if not set(link).isdisjoint(_inputs_of(f))]
+            joined = [*chain(*touched), *(self._fresh((j,), 2) for j in sorted(homeless))]
+            if len(_inputs_of(joined)) <= MAX_BLOCK_INPUTS:
+                families = [f for f in families if set(link).isdisjoint(_inputs_of(f))] + [joined]
+        kept = [family[0] for family in families if len(family) == 1]
+        merging = [family for family in families if len(family) > 1]
+        room = 0.7 * (self.freedom.max_parameters - parameter_count(kept))
+        return kept + [self._joined(family, room / len(merging)) for family in merging]
 
-    def _long_shots(self, blocks: list[Block]) -> Iterator[tuple[list[Block], int]]:
-        """Moves for what no single test can see: high interactions, and many faint effects."""
+    def _joined(self, parts: list[Block], room: float) -> Block:
+        """One block for the inputs of several, with about so many parameters at most.
+
+        A product keeps the gates that the largest part has learned, and with them its steps.
+        """
+        inputs = _inputs_of(parts)
+        most = int(np.clip(room / (3 * len(inputs) + 2), 2, MAX_MERGED_COMPONENTS))
+        product, *others = sorted(parts, key=lambda part: -part.size)
+        if self.freedom.components or len(parts) > MAX_FACTORS or not 3 < product.size <= most:
+            return self._fresh(inputs, min(max(sum(part.size for part in parts), 6), most))
+        for part in others:
+            size = most // product.size
+            product = product.times(part if part.size <= size else self._fresh(part.inputs, size))
+        return product
+
+    def _crowd(self) -> tuple[float, list[Block]]:
+        """The share of the residuals that all unused inputs explain as trends, and their blocks.
+
+        Many faint effects can be plain together, though none of them is on its own.
+        """
+        n, unused = self.z.shape[1], np.setdiff1d(np.arange(len(self.z)), self._used())
+        share = self.clues.wave_shares(self.fit.weights * self.fit.residuals)[unused, 0].sum()
+        if not 1 < len(unused) < 0.7 * n or special.chdtrc(len(unused), n * share) > FALSE_ALARMS:
+            return 0.0, []
+        trends = [Block.spread_over((j,), self.z, 1) for j in unused.tolist()]
+        return float(share - len(unused) / n), trends
+
+    def _suspects(self) -> list[int]:
+        """The inputs that the residuals' size depends on: the mark of a high interaction."""
         chances = self.clues.spreading(np.sqrt(self.fit.weights) * self.fit.residuals)
-        suspects = np.argsort(chances)[:MAX_BLOCK_INPUTS]
-        suspects = suspects[chances[suspects] < FALSE_ALARMS / len(chances)]
-        faint = np.setdiff1d(np.arange(len(self.z)), self._used()).tolist()
-        shots = []
-        if len(suspects) > 1:
-            shots.append((self._merged(blocks, [suspects.tolist()]), FRESH_STEPS))
-        if 0 < len(faint) < 0.7 * self.z.shape[1]:
-            shots.append((blocks + [self._fresh((j,), 1) for j in faint], STEPS))
-        for moved, steps in shots:
-            if _partition(moved) not in {*self.refused, _partition(blocks)}:
-                yield moved, steps
+        ranked = np.argsort(chances)[:MAX_BLOCK_INPUTS]
+        return ranked[chances[ranked] < FALSE_ALARMS / len(chances)].tolist()
 
 
 def _partition(blocks: Sequence[Block]) -> tuple[InputSet, ...]:
     return tuple(sorted(block.inputs for block in blocks))
+
+
+def _inputs_of(blocks: Sequence[Block]) -> InputSet:
+    return tuple(sorted(j for block in blocks for j in block.inputs))

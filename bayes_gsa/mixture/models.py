@@ -45,6 +45,11 @@ class BlockModels(Models):
         """Whether the likelihood is that of the whole mixture, and not of its conditional mean."""
         return any(part.scatters is not None for part in self.parts)
 
+    @property
+    def common_gates(self) -> bool:
+        """Whether all models have their gates at the anchors, so that planes can be averaged."""
+        return all(part.at_anchors for part in self.parts)
+
     def __len__(self) -> int:
         return len(self.level)
 
@@ -90,13 +95,13 @@ class BlockModels(Models):
         if self.joint and len(self.blocks) == 1:
             densities = np.array([self._mixture_density(i, z, h) for i in range(len(self))])
         else:
-            densities = log_normal(h, *self._predictive(z))
+            densities = log_normal(h, *self.predictive(z))
         return densities + self.transform.log_slope(y)
 
     def simulate(self, z: Floats, rng: np.random.Generator) -> Floats:
         """(models, n) a draw of h at each of the scores z (d, n). `transform.inverse` gives y."""
         if not self.joint:
-            return rng.normal(*self._predictive(z))
+            return rng.normal(*self.predictive(z))
         h, runs = np.tile(self.level[:, None], z.shape[1]), np.arange(z.shape[1])
         for block, part in zip(self.blocks, self.parts, strict=True):
             scores = z[list(block.inputs)]
@@ -119,7 +124,8 @@ class BlockModels(Models):
             z[list(block.inputs)] = (one.centres[k] + deviations).T
         return z
 
-    def _predictive(self, z: Floats) -> tuple[Floats, Floats]:
+    def predictive(self, z: Floats) -> tuple[Floats, Floats]:
+        """The mean and standard deviation (models, n) of h at scores z (d, n)."""
         mean, variance = self.moments(z)
         return mean, np.sqrt(variance * (1 if self.joint else relative_variances(self.blocks, z)))
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 from bayes_gsa.arrays import Floats
 from bayes_gsa.fit import Fit, Residual
-from bayes_gsa.mixture.components import Components, Parameters, scoped
+from bayes_gsa.mixture.components import Parameters, scoped
 from bayes_gsa.mixture.models import BlockModels
 from bayes_gsa.mixture.residual import residual_of
 from bayes_gsa.mixture.sampling import Posterior
@@ -16,6 +16,8 @@ from bayes_gsa.mixture.structure import Structure
 NAME = "mixture"
 CHUNK = 8192
 LISTED_BLOCKS = 12
+# The search chose its fit by the very errors that then judge it, the more so with few runs.
+SELECTION_COST = 5
 
 
 def posterior_fit(structure: Structure, posterior: Posterior, rng: np.random.Generator) -> Fit:
@@ -46,6 +48,7 @@ def posterior_fit(structure: Structure, posterior: Posterior, rng: np.random.Gen
         residual_of(structure, central, y - predicted, len(models), rng),
         chains,
         held_out=np.full(len(y), np.nan) if models.joint else predicted,
+        widening=1.0 if models.joint else _widening(structure, central, y - predicted),
         groups=groups,
         notes=_notes(structure),
         doubts=_doubts(posterior),
@@ -72,8 +75,7 @@ def _with_central(structure: Structure, parameters: Parameters) -> tuple[BlockMo
 
     Planes behind common gates can be averaged. Free components cannot, so a draw stands in.
     """
-    parts = [Components.among(parameters, b) for b in range(len(structure.blocks))]
-    common = all(part.given().keys() == {"intercepts", "slopes"} for part in parts)
+    common = BlockModels.of(structure, parameters).common_gates
     batch = {}
     for name, values in parameters.items():
         flat = values.reshape(-1, *values.shape[2:])
@@ -85,6 +87,23 @@ def _predicted(structure: Structure, central: BlockModels, shifts: Floats, runs:
     mean, variance = central.moments(structure.z[:, runs])
     unseen = (mean - shifts[runs]).clip(structure.h.min(), structure.h.max())
     return structure.transform.mean(unseen, np.sqrt(variance))[0]
+
+
+def _widening(structure: Structure, central: BlockModels, errors: Floats) -> float:
+    """How many times too narrow the posterior is, by the central model's out-of-sample errors (n,).
+
+    The posterior takes the anchors as known and the noise as even. This is the sandwich correction
+    for both: an error moves a variance in proportion to its run's distance from the mean.
+    """
+    runs, unit = slice(CHUNK), structure.problem.runs.y.std()
+    z, errors = structure.z[:, runs], errors[runs] / unit
+    mean, sd = central.predictive(z)
+    fitted = central.transform.mean(mean, sd)[0] / unit
+    assumed = central.transform.variance(mean, sd)[0] / unit**2
+    levers = (fitted - fitted.mean()) ** 2 + fitted.var() + 1e-30
+    found = levers @ (errors**2 + structure.hidden_error / unit**2)
+    selection = 1 + SELECTION_COST * structure.coefficients_per_run
+    return float(np.sqrt(selection * max(found / (levers @ assumed + 1e-300), 1)))
 
 
 def _dataset(arrays: Parameters) -> xr.Dataset:

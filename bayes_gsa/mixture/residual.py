@@ -25,9 +25,11 @@ def residual_of(
 ) -> Residual:
     """The residual of so many models, from the central one's out-of-sample errors (n,) in y."""
     n, unit = len(errors), float(structure.problem.runs.y.std())
-    squares = (errors / unit) ** 2 + structure.hidden_error / unit**2 + 1e-30
-    shape = n / max(np.var(squares / squares.mean()), 1e-6)
-    variance = squares.mean() * rng.standard_gamma(shape, count) / shape
+    hidden = structure.hidden_error / unit**2
+    squares = (errors / unit) ** 2 + hidden + 1e-30
+    # A mean of squares is at least as uncertain as it would be for normal errors.
+    shape = max(n / max(np.var(squares / squares.mean()), 2), 2)
+    variance = squares.mean() * shape / rng.standard_gamma(shape, count)
 
     rows = rng.permutation(n)[:EXAMINED_RUNS]
     errors, clues = errors[rows] / unit, Clues.of(structure.z[:, rows])
@@ -35,11 +37,7 @@ def residual_of(
     spreading = clues.spreading(errors)
     faint = _faint_effects(clues, errors, totals == 0, count, rng)
     # At the best trade of bias for variance, a fit leaves about as much as its own variance.
-    coefficients = sum(block.centres.size + block.size for block in structure.blocks)
-    rough = (
-        coefficients / n * rng.exponential(0.5, count)
-        + structure.hidden_error / unit**2 / squares.mean()
-    )
+    rough = structure.coefficients_per_run * rng.exponential(0.5, count) + hidden / squares.mean()
 
     kurtosis = np.mean(errors**4) / (np.mean(errors**2) ** 2 + 1e-300)
     uneven = spreading.min() < UNEVEN / len(totals) or kurtosis > 3 + 4 * np.sqrt(24 / len(rows))
@@ -48,7 +46,7 @@ def residual_of(
 
     unknown = min(1.5 / len(totals), 0.4) * min(max(squares.mean(), 30 / n), 1)
     typical = np.maximum(np.sqrt(totals), 0.3 * (spreading < UNEVEN / len(totals))) + unknown
-    typical = (typical * rng.lognormal(-0.3, 0.7, (count, 1))).clip(1e-6, 0.9)
+    typical = (typical * rng.lognormal(-0.6, 1.0, (count, 1))).clip(1e-6, 0.9)
     shares = rng.beta(3 * typical, 3 * (1 - typical)).clip(1e-9)
     # Faint effects are main effects, which small chances stand for.
     faint_total = faint.sum(axis=1)

@@ -46,6 +46,11 @@ class Structure:
         columns = self.problem.runs.columns
         return [[columns[j].name for j in block.inputs] for block in self.blocks]
 
+    @property
+    def coefficients_per_run(self) -> float:
+        """The number of intercepts and slopes, divided by that of the runs."""
+        return sum(block.size + block.centres.size for block in self.blocks) / len(self.h)
+
     def with_data(self, h: Floats, z: Floats | None = None) -> "Structure":
         """The same anchors with other outputs h (n,), and other scores z (d, n), to be sampled."""
         return replace(self, h=h, z=self.z if z is None else z)
