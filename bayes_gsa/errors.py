@@ -4,7 +4,7 @@ from numbers import Integral
 
 
 class InputError(ValueError):
-    """Input that cannot be analysed. The message names the column, row or argument, and a remedy."""
+    """Input that cannot be analysed. The message names the cause and a remedy."""
 
 
 class FitWarning(UserWarning):

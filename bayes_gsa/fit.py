@@ -39,7 +39,7 @@ class Problem:
         return np.linspace(0, n - 1, min(n, MAX_POINTWISE_RUNS)).round().astype(int)
 
     def random_order(self, rng: np.random.Generator) -> Ints:
-        """The runs shuffled, but led by the two extremes so that the output varies in any subset."""
+        """The runs shuffled, but led by the two extremes so that y varies in any subset."""
         y = self.runs.y
         order = rng.permutation(len(y))
         return order[np.argsort(~np.isin(order, [y.argmin(), y.argmax()]), kind="stable")]
@@ -127,6 +127,8 @@ class Fit:
     """Notes that also deserve a warning."""
     extend: Callable[[], "Fit"] | None = None
     """Goes on sampling for about as long again as all sampling so far."""
+    widening: float = 1.0
+    """A factor on the spread of the indices, where the runs show the likelihood to be too sure."""
     settled_r_hat: float = 1.05
     """The R-hat of the indices up to which more sampling is not worth its time."""
     rival: tuple["Fit", float] | None = None

@@ -8,6 +8,8 @@ from bayes_gsa.fit import Models, Problem
 CHUNK = 65_536
 # A term is fine structure if it holds less than this share of the residual's variance.
 FINE = 0.01
+# In twice the log-likelihood.
+SELECTION_PRICE = 14.0
 
 
 def residual_variances(
@@ -32,6 +34,15 @@ def residual_variances(
     return variances * overall / max(variances[0], np.finfo(float).tiny)
 
 
+def evidence_of_signal(error: float, n: int) -> float:
+    """The log odds that a fit has found something, from its leave-one-out error on n runs.
+
+    The error is a share of the variance. Choosing a model on the same runs lowers it even for pure
+    noise, by an amount that falls with n.
+    """
+    return float(-n * np.log(max(error, 1e-12)) - SELECTION_PRICE) / 2
+
+
 def structure_shares(fine_structure: Floats, rng: np.random.Generator) -> Floats:
     """Draws of the share of a residual that is structure, and not noise.
 
@@ -39,6 +50,20 @@ def structure_shares(fine_structure: Floats, rng: np.random.Generator) -> Floats
     resolve, as a share of the residual. Finer structure adds to that by a factor that is not known.
     """
     return np.minimum(fine_structure * rng.lognormal(0.7, 1.0, np.shape(fine_structure)), 1)
+
+
+def neighbour_correlation(u: Floats, residuals: Floats) -> float:
+    """The share of residuals (n,) that their nearest neighbours in u (n, c) surely have in common.
+
+    Noise has none, so this is a lower bound on the share that is structure.
+    """
+    from scipy.spatial import KDTree
+
+    pairs = KDTree(u).query(u, k=2)[1]
+    nearest = np.where(pairs[:, 1] == np.arange(len(u)), pairs[:, 0], pairs[:, 1])
+    products = residuals * residuals[nearest]
+    surely = products.mean() - 3 * products.std() / np.sqrt(len(u))
+    return float(np.clip(surely / max(np.mean(residuals**2), np.finfo(float).tiny), 0, 1))
 
 
 def involvement_of(shares: Floats) -> Floats:

@@ -195,7 +195,7 @@ def notes_on(transform: Transform) -> tuple[str, ...]:
 
 
 def handicap(transform: Transform) -> float:
-    """How much better than the identity a transform must predict, as it may explode between runs."""
+    """How much better than the identity a transform must predict, as it may explode."""
     return 1.0 if isinstance(transform, Identity) else 1.15
 
 

@@ -11,7 +11,8 @@ from bayes_gsa.fit import Fit, Problem
 from bayes_gsa.gp.method import GP
 from bayes_gsa.gp.smoother import Smoother
 from bayes_gsa.hdmr.method import HDMR
-from bayes_gsa.hdmr.search import Search, T
+from bayes_gsa.hdmr.search import Search
+from bayes_gsa.residuals import evidence_of_signal
 
 # An expansion that misses less of the variance than this leaves the process nothing to improve.
 CLOSE_ENOUGH = 5e-4
@@ -19,8 +20,8 @@ CLOSE_ENOUGH = 5e-4
 MOST_KERNEL_INPUTS = 50
 MOST_KERNEL_RUNS = 4096
 # The expansion's terms were chosen on the runs that are then left out, so its error is too low,
-# by about this factor to the power of terms per run.
-OPTIMISM = T.get("opt", 4.5)
+# by about this factor to the power of terms per run. The process's length scales do so far less.
+OPTIMISM = 4.5
 LEAST_SHARE = 0.15
 
 
@@ -40,7 +41,7 @@ class Auto:
         smoother = gp.warm_up(problem, rng)
         share, errors = expansion_share(search, smoother)
         hdmr_misses, gp_misses = map(_misses, errors)
-        if share > 1 - LEAST_SHARE:
+        if share > 1 - LEAST_SHARE or evidence_of_signal(smoother.error, n) < 0:
             note = f"The method is hdmr, which {hdmr_misses}; gp {gp_misses}."
             return _noted(hdmr.sample(problem, search, rng), note)
         if share < LEAST_SHARE:
@@ -59,7 +60,11 @@ def expansion_share(search: Search, smoother: Smoother) -> tuple[float, Floats]:
     runs, y = smoother.runs, search.y
     density = np.mean([np.count_nonzero(state.coefficients) for state in search.states]) / len(y)
     squares = np.array([search.held_out[runs] - y[runs], smoother.held_out - y[runs]]) ** 2
-    errors = squares.mean(axis=1) / y.var() * [OPTIMISM**density, 1]
+    errors = (
+        squares.mean(axis=1)
+        / y.var()
+        * [OPTIMISM**density, np.exp(search.regression.x.shape[1] / len(y))]
+    )
     relative = squares / squares.mean(axis=1, keepdims=True)
     variance = np.var(relative[0] - relative[1]) / len(runs) + (density / 2) ** 2 + 0.05**2
     return float(special.ndtr(np.log(errors[1] / errors[0]) / np.sqrt(variance))), errors

@@ -93,7 +93,13 @@ def analyze(
         "where": where,
         "scale": scale,
     }
-    live = Live(prepared, answers, partial(_answers_from_fewer, prepared, request, seed), seed)
+    live = Live(
+        prepared,
+        answers,
+        request.method,
+        partial(_answers_from_fewer, prepared, request, seed),
+        seed,
+    )
     result = Result(build_tree(prepared, answers, settings), live)
     for doubt in result.doubts:
         warnings.warn(doubt, FitWarning, stacklevel=2)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayes_gsa.fit import Method, Problem
-from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.results.answer import Answer
 from bayes_gsa.sobol.convergence import r_hat
 from bayes_gsa.sobol.indices import index_draws, law_shifts, ranked_questions
@@ -52,7 +51,7 @@ def settled_answer(request: Request, problem: Problem, rng: np.random.Generator)
 def checked(answer: Answer) -> Answer:
     """The answer with its R-hat, and a doubt if it explains nothing or its chains disagree."""
     fit, worst, doubts = answer.fit, _worst_r_hat(answer), []
-    if fit.held_out_r2(answer.problem.runs.y) < LEAST_EXPLAINED:
+    if not answer.explained:
         doubts.append(
             "Nothing is explained: the fit predicts runs that it has not seen hardly better than "
             "their mean does. The output is noise, or there are too few runs to find its structure."

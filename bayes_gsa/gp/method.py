@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 import xarray as xr
+from scipy import special
 
 from bayes_gsa.errors import check_counts
 from bayes_gsa.fit import Fit, Problem, Residual
@@ -12,7 +13,7 @@ from bayes_gsa.gp.covariance import Scales, most_probable_scales
 from bayes_gsa.gp.process import Coordinates, KernelModels
 from bayes_gsa.gp.smoother import Features, Smoother
 from bayes_gsa.hdmr.basis import Basis
-from bayes_gsa.residuals import FINE, structure_shares
+from bayes_gsa.residuals import FINE, evidence_of_signal, structure_shares
 from bayes_gsa.transforms import Transform, handicap, notes_on, transforms_to_try
 
 SCALE_RUNS = 400
@@ -99,6 +100,11 @@ class GP:
         energies = smoother.coefficients**2 * values / len(squares)
         fine = energies[energies < FINE * models.noise_sd**2].sum() / models.noise_sd**2
         structure = structure_shares(np.full(1 + count, fine + smoother.leverages.mean() / 2), rng)
+        # The length scales are fitted, and can find a pattern in noise, so some draws see none.
+        signal = special.expit(evidence_of_signal(smoother.error, len(squares)))
+        blind = np.append(False, rng.random(count) > signal)
+        models.weights[blind] *= 1e-6
+        variance[blind] = y.var()
         rates = np.exp(features.scales.log_rates)
         involvement = np.tile(rates / (rates + rates.max()), (1 + count, 1))
 

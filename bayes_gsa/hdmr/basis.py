@@ -165,7 +165,7 @@ class Knot:
     @classmethod
     def among(cls, t: Floats, place: float, is_step: bool) -> "Knot":
         raw = cls(place, is_step).values(t)
-        return cls(place, is_step, raw.mean(), raw.std())
+        return cls(place, is_step, float(raw.mean()), float(raw.std()))
 
     def values(self, t: Floats) -> Floats:
         raw = t > self.place if self.is_step else np.abs(t - self.place)

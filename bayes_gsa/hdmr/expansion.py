@@ -9,11 +9,10 @@ import numpy as np
 from bayes_gsa.arrays import Bools, Floats, Ints
 from bayes_gsa.fit import Change, Models
 from bayes_gsa.hdmr.basis import Basis
-from bayes_gsa.hdmr.terms import Design, Terms, products
+from bayes_gsa.hdmr.terms import Design, Terms, weighted_sums
 from bayes_gsa.transforms import Identity, Transform
 
-# Points evaluated at once, so that the terms stay in the processor's cache.
-CHUNK = 2048
+CHUNK = 4096
 
 
 @dataclass(frozen=True)
@@ -52,39 +51,49 @@ class Expansion(Models):
     def _involves(self) -> Bools:
         return self.terms.incidence(len(self.basis.families)).T.astype(bool, order="C")
 
-    def _to_output(self, h: Floats) -> Floats:
-        return self.transform.mean(h, self.noise_sd[:, None])
+    def _to_output(self, sums: Floats) -> Floats:
+        return self.transform.mean(self.intercepts[:, None] + sums, self.noise_sd[:, None])
+
+    def _sums(self, x: Floats) -> Floats:
+        design, starts = self._design, range(0, len(x), CHUNK)
+        tables = (design.table(x[start : start + CHUNK]) for start in starts)
+        return np.hstack([weighted_sums(self.coefficients, table, design.rows) for table in tables])
 
     def predictor(self, x: Floats) -> Floats:
         """E[h(y) | x] (models, n) at x (n, d)."""
-        chunks = (self._design(x[start : start + CHUNK]) for start in range(0, len(x), CHUNK))
-        return self.intercepts[:, None] + np.hstack([self.coefficients @ c for c in chunks])
+        return self.intercepts[:, None] + self._sums(x)
 
     def mean(self, x: Floats) -> Floats:
-        return self._to_output(self.predictor(x))
+        return self._to_output(self._sums(x))
 
     def changed_means(self, x: Floats, changes: Iterable[Change]) -> Iterator[Floats]:
-        design = self._design
-        table = design.table(x)
-        original, values = table.copy(), products(table, design.rows)
-        h = self.intercepts[:, None] + self.coefficients @ values
-        unchanged = self._to_output(h)
-        yield unchanged
+        # Single precision is twice as fast, and its error is far below that of any integration.
+        design, coefficients = self._design, self.coefficients.astype(np.float32)
+        original = design.table(x, np.float32)
+        table, sums = original.copy(), weighted_sums(coefficients, original, design.rows)
+        yield (unchanged := self._to_output(sums))
         for columns, new in changes:
-            touched = np.flatnonzero(self._involves[list(columns)].any(axis=0))
-            if not len(touched):
-                yield unchanged
-                continue
-            used = [
-                (j, column) for j, column in zip(columns, new.T, strict=True) if j in design.spans
-            ]
-            for j, column in used:
-                design.fill(table, j, column)
-            difference = products(table, design.rows[touched])
-            difference -= values[touched]
-            for j, _ in used:
+            used = {
+                j: values for j, values in zip(columns, new.T, strict=True) if j in design.spans
+            }
+            for j, values in used.items():
+                design.fill(table, j, values)
+            if len(used) == 1:
+                # The terms are linear in one input's functions, so their differences will do.
+                (j,) = used
+                table[design.spans[j]] -= original[design.spans[j]]
+                touched = self._involves[j]
+                yield self._to_output(
+                    sums + weighted_sums(coefficients[:, touched], table, design.rows[touched])
+                )
+            else:
+                yield (
+                    self._to_output(weighted_sums(coefficients, table, design.rows))
+                    if used
+                    else unchanged
+                )
+            for j in used:
                 table[design.spans[j]] = original[design.spans[j]]
-            yield self._to_output(h + self.coefficients[:, touched] @ difference)
 
     def components(self) -> tuple[Floats, Floats] | None:
         if not isinstance(self.transform, Identity) or self.terms.knotted(self.basis).any():

@@ -131,7 +131,7 @@ def _block_given_others(target: Target, state: State, block: Ints, others: Ints)
 
 
 @kernel
-def _sweep(matrix: Floats, first: int, k: int, sign: float) -> None:
+def _sweep(matrix: Floats, first: int | np.int64, k: int, sign: float) -> None:
     """Sweep pivot k in (sign 1) or out (-1), in the upper triangle from row `first` on.
 
     The pivot's own row comes before `first` once it has had its turn, and is not kept up.

@@ -17,9 +17,7 @@ MAX_KNOTS = 6
 # In twice the log-likelihood: what a knot must gain to be offered, and what a coefficient costs.
 KNOT_PRICE = 12.0
 COEFFICIENT_PRICE = 4.0
-import os
-
-LEAST_T_STATISTIC = float(os.environ.get("LT", 2))
+LEAST_T_STATISTIC = 2.0
 DEGREES = (0, 1, 2, 4, 8)
 FEWEST_ON_A_SIDE = 5
 KINK_MOVES = np.outer([-1, 1], 0.1 / 1.7 ** np.arange(14)).ravel()

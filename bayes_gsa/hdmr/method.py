@@ -13,7 +13,7 @@ from bayes_gsa.hdmr.gibbs import State, Target, advance
 from bayes_gsa.hdmr.posterior import posterior_fit
 from bayes_gsa.hdmr.prior import SparsePrior
 from bayes_gsa.hdmr.regression import copied
-from bayes_gsa.hdmr.search import BLOCK, Search, T, interest, scaled_attention
+from bayes_gsa.hdmr.search import BLOCK, Search, interest, scaled_attention
 from bayes_gsa.hdmr.warm_up import WarmUp
 from bayes_gsa.parallel import parallel_map
 from bayes_gsa.problems import Seed, generator, problem_from
@@ -21,6 +21,9 @@ from bayes_gsa.transforms import transforms_to_try
 
 if TYPE_CHECKING:
     import pymc as pm
+
+# Chains wander slowly among the many terms near the noise, which moves the indices but little.
+SETTLED_R_HAT = 1.1
 
 
 @dataclass(frozen=True)
@@ -48,11 +51,11 @@ class HDMR:
 
     prior: SparsePrior = field(default=SparsePrior(), repr=False)
     transform: str | None = None
-    terms: int = T.get("terms", 900)
+    terms: int = 900
     knots: bool = True
     chains: int = 4
     draws: int = 100
-    tune: int = T.get("tune", 20)
+    tune: int = 20
     sampler: Literal["gibbs", "nuts"] = "gibbs"
 
     def __post_init__(self) -> None:
@@ -87,27 +90,29 @@ class HDMR:
 
             chains = nuts_chains(search, problem.names, self.chains, self.draws, rng)
             return posterior_fit(problem, search, chains, rng)
-        starts = [search.states[-1 - i % len(search.states)] for i in range(self.chains)]
-        return self._gibbs_fit(problem, search, starts, self.tune, T.get("thin", 1), rng)
+        starts = [[search.states[-1 - i % len(search.states)]] for i in range(self.chains)]
+        return self._gibbs_fit(problem, search, starts, 0, rng)
 
     def _gibbs_fit(
         self,
         problem: Problem,
         search: Search,
-        starts: list[State],
-        tune: int,
-        thin: int,
+        chains: list[list[State]],
+        extensions: int,
         rng: np.random.Generator,
     ) -> Fit:
+        """The fit once the chains have gone on: to their first draws, or to twice their length."""
         regression, threshold = search.regression, search.threshold
         mean_interest = np.mean([interest(regression, s, threshold) for s in search.states], axis=0)
         attention = scaled_attention(mean_interest, BLOCK)
-        run = partial(run_chain, regression.target(threshold), attention, tune, self.draws, thin)
-        chains = list(parallel_map(run, zip(starts, rng.spawn(len(starts)), strict=True)))
-        ends = [chain[-1] for chain in chains]
-        extend = partial(self._gibbs_fit, problem, search, ends, 0, 2 * thin, rng)
+        earlier = [chain[1::2] if extensions else [] for chain in chains]
+        schedule = (0 if extensions else self.tune, self.draws - len(earlier[0]), 2**extensions)
+        run = partial(run_chain, regression.target(threshold), attention, *schedule)
+        tasks = zip((chain[-1] for chain in chains), rng.spawn(len(chains)), strict=True)
+        chains = [old + new for old, new in zip(earlier, parallel_map(run, tasks), strict=True)]
+        extend = partial(self._gibbs_fit, problem, search, chains, extensions + 1, rng)
         fit = posterior_fit(problem, search, chains, rng)
-        return replace(fit, extend=extend, settled_r_hat=T.get("rh", 1.1))
+        return replace(fit, extend=extend, settled_r_hat=SETTLED_R_HAT)
 
 
 def run_chain(

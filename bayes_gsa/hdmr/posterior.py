@@ -4,42 +4,54 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from bayes_gsa.arrays import Floats
+from bayes_gsa.arrays import Floats, Ints
 from bayes_gsa.fit import Fit, Problem, Residual
 from bayes_gsa.hdmr.expansion import Expansion
 from bayes_gsa.hdmr.gibbs import State
 from bayes_gsa.hdmr.search import Search
-from bayes_gsa.residuals import FINE, involvement_of, residual_variances, structure_shares
+from bayes_gsa.residuals import (
+    FINE,
+    involvement_of,
+    neighbour_correlation,
+    residual_variances,
+    structure_shares,
+)
 from bayes_gsa.transforms import notes_on
 
-HELD_OUT_STATES = 8
+# The share of the draws in which a term must be active to be in the central model.
+USUAL = 0.3
+MOST_WIDENING = 2.0
+NEIGHBOUR_INPUTS = 5
 STATES_WITH_OWN_TAIL = 50
 
 
 def posterior_fit(
     problem: Problem, search: Search, chains: list[list[State]], rng: np.random.Generator
 ) -> Fit:
-    """The fit whose draws are these states, after a central model at their mean."""
+    """The fit whose draws are these states, after a central model."""
     states = [state for chain in chains for state in chain]
     coefficients = np.array([state.coefficients for state in states])
     noise_sd = np.sqrt([state.scales[0] for state in states])
     models = search.expansion(
-        np.vstack([coefficients.mean(axis=0), coefficients]), np.append(noise_sd.mean(), noise_sd)
+        np.vstack([_central(search, coefficients, noise_sd.mean()), coefficients]),
+        np.append(noise_sd.mean(), noise_sd),
     )
     # The intercept was integrated out of the chain.
     models.intercepts[1:] += noise_sd * rng.standard_normal(len(states)) / np.sqrt(len(search.y))
 
     runs, chosen = problem.runs, problem.pointwise_runs
-    some = [states[i] for i in np.linspace(0, len(states) - 1, HELD_OUT_STATES).astype(int)]
+    some = [state for chain in chains for state in (chain[len(chain) // 2], chain[-1])]
     held_out = np.full(len(runs.y), np.nan)
     left_out = search.regression.held_out(some, search.threshold, chosen)
     held_out[chosen] = search.transform.mean(
-        search.regression.h[chosen] - left_out, noise_sd.mean()
+        search.regression.h[chosen] - left_out, models.noise_sd[:1]
     )
 
     predictor = models.predictor(runs.x[chosen])
     means = search.transform.mean(predictor, models.noise_sd[:, None])
-    structure, involvement = _unresolved(search, states, rng)
+    fine, involvement = _unresolved(search, states, rng)
+    visible = _visible_structure(search, chosen, left_out, involvement.mean(axis=0))
+    structure = visible + (1 - visible) * structure_shares(fine + 2 * visible, rng)
     variance = residual_variances(problem, models, means, rng)
     groups = _groups(problem, search, chains, models, predictor[1:])
     residual = Residual(variance, structure, involvement)
@@ -50,14 +62,49 @@ def posterior_fit(
         len(chains),
         held_out,
         groups=groups,
+        widening=_widening(search, chosen, left_out),
         notes=notes_on(search.transform),
     )
+
+
+def _central(search: Search, coefficients: Floats, noise_sd: float) -> Floats:
+    """A model near the posterior mean, but on the usual terms only, so that it is quick."""
+    regression, central = search.regression, np.zeros(coefficients.shape[1])
+    usual = np.flatnonzero(np.mean(coefficients != 0, axis=0) > USUAL)
+    gram = regression.gram[np.ix_(usual, usual)]
+    ridge = np.maximum(
+        noise_sd**2 / np.mean(coefficients[:, usual] ** 2, axis=0), 1e-12 * gram.diagonal()
+    )
+    central[usual] = np.linalg.solve(gram + np.diag(ridge), regression.projections[usual])
+    return central
+
+
+def _widening(search: Search, runs: Ints, left_out: Floats) -> float:
+    """How much wider than the posterior's the spread of a variance is, by the sandwich formula.
+
+    The model takes the noise to be even. A simulator's misfit is often largest at the very runs
+    that have most say in the variances, where the fit is far from its mean.
+    """
+    weights, y = search.regression.weights[runs], search.y
+    fitted = search.transform.inverse(search.regression.h[runs] - left_out).clip(y.min(), y.max())
+    say = ((fitted - fitted.mean()) / np.exp(search.transform.log_slope(fitted))) ** 2 / weights
+    squares = weights * left_out**2
+    ratio = say @ squares / max(say.sum() * squares.mean(), np.finfo(float).tiny)
+    return float(np.clip(np.sqrt(ratio), 1, MOST_WIDENING))
+
+
+def _visible_structure(search: Search, runs: Ints, left_out: Floats, involvement: Floats) -> float:
+    """The share of the residual that neighbouring runs show to be structure."""
+    basis, x = search.regression.basis, search.regression.x[runs]
+    leading = np.argsort(-involvement)[:NEIGHBOUR_INPUTS]
+    u = np.array([basis.values(j, x[:, j], 2)[1] * involvement[j] for j in leading]).T
+    return neighbour_correlation(u, left_out)
 
 
 def _unresolved(
     search: Search, states: list[State], rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """The share of the residual that is structure, and its involvement, for each model.
+    """The fine structure as a share of the residual, and its involvement, for each model.
 
     The prior expects the terms below the threshold to hold a certain variance, and says which
     inputs they involve. With many runs, the finest active terms tell the same.
@@ -74,7 +121,7 @@ def _unresolved(
     total = tail.sum(axis=1, keepdims=True) + 1e-300
     shares = tail @ search.regression.terms.incidence(search.regression.x.shape[1]) / total
     which = rng.integers(len(some), size=1 + len(states))
-    return structure_shares((total / noise)[which, 0], rng), involvement_of(shares)[which]
+    return (total / noise)[which, 0], involvement_of(shares)[which]
 
 
 def _groups(
@@ -107,7 +154,7 @@ def _groups(
         "effect": (sample, _log_normal(effects, means, sds**2).sum(axis=-1)),
         "spread": (
             sample,
-            _log_normal(np.log(spread), prior.log_spread.mean, prior.log_spread.sd**2)
+            _log_normal(np.log(spread), prior.log_spread[0], prior.log_spread[1] ** 2)
             - np.log(spread),
         ),
     }

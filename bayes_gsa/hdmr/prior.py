@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,12 +13,8 @@ from bayes_gsa.errors import InputError
 from bayes_gsa.hdmr.basis import MAX_FUNCTIONS, Basis
 from bayes_gsa.hdmr.terms import MAX_ORDER, Terms
 
-
-class Normal(NamedTuple):
-    """A normal prior."""
-
-    mean: float
-    sd: float
+# The mean and standard deviation of a normal prior.
+type Normal = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -26,38 +22,39 @@ class SparsePrior:
     """Each term's log-variance is normal about a sum of effects, which the runs teach.
 
     So a term that resembles others that matter (in its inputs, degrees or parity) is expected to
-    matter too. All effects are on the log-variance of a coefficient of the standardised output.
+    matter too. All effects are on the log-variance of a coefficient of the scaled output,
+    and each has a normal prior, given as (mean, standard deviation).
     """
 
-    level: Normal = Normal(-2.0, 8.0)
+    level: Normal = (-2.0, 8.0)
     """Shared by all terms."""
-    per_input: Normal = Normal(-3.0, 2.0)
+    per_input: Normal = (-3.0, 2.0)
     """For each input that a term involves."""
-    per_log_degree: Normal = Normal(-3.0, 2.0)
+    per_log_degree: Normal = (-3.0, 2.0)
     """Times the sum of the logarithms of the degrees."""
-    per_degree: Normal = Normal(0.0, 0.5)
+    per_degree: Normal = (0.0, 0.5)
     """Times the sum of the degrees beyond the first."""
-    odd: Normal = Normal(0.0, 1.5)
+    odd: Normal = (0.0, 1.5)
     """Of odd degrees over even ones."""
-    order: Normal = Normal(0.0, 1.0)
+    order: Normal = (0.0, 1.0)
     """One for each order of interaction."""
-    degree: Normal = Normal(0.0, 1.0)
+    degree: Normal = (0.0, 1.0)
     """One for each degree."""
-    input: Normal = Normal(0.0, 2.5)
+    input: Normal = (0.0, 2.5)
     """One for each input."""
-    input_interacts: Normal = Normal(0.0, 1.5)
+    input_interacts: Normal = (0.0, 1.5)
     """One for each input, in interactions only."""
-    input_log_degree: Normal = Normal(0.0, 1.2)
+    input_log_degree: Normal = (0.0, 1.2)
     """One for each input, times the logarithm of its degree."""
-    input_odd: Normal = Normal(0.0, 2.0)
+    input_odd: Normal = (0.0, 2.0)
     """One for each input, of its odd degrees over its even ones."""
-    input_piecewise: Normal = Normal(0.0, 3.0)
+    input_piecewise: Normal = (0.0, 3.0)
     """One for each input with knots, of its steps and kinks over its curved polynomials."""
-    function: Normal = Normal(0.0, 1.0)
+    function: Normal = (0.0, 1.0)
     """One for each function of each input."""
-    pair: Normal = Normal(0.0, 1.5)
+    pair: Normal = (0.0, 1.5)
     """One for each pair of inputs."""
-    log_spread: Normal = Normal(0.7, 0.4)
+    log_spread: Normal = (0.7, 0.4)
     """The logarithm of the standard deviation about that sum."""
     noise_shape: float = 0.5
     noise_scale: float = 1e-8
@@ -66,10 +63,11 @@ class SparsePrior:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if field.type is Normal:
-                object.__setattr__(self, field.name, Normal(*map(float, value)))
-            if not (value[1] if field.type is Normal else value) > 0:
-                raise InputError(f"SparsePrior({field.name}={value!r}) needs a positive scale.")
+            if np.shape(value) != np.shape(field.default) or not np.ravel(value)[-1] > 0:  # type: ignore[arg-type]
+                raise InputError(
+                    f"SparsePrior({field.name}={value!r}) needs a positive scale, "
+                    f"as in {field.default}."
+                )
 
 
 @dataclass(frozen=True)
@@ -135,7 +133,7 @@ class Effects:
         paired, which = np.nonzero(terms.functions[:, second])
         d = len(self.basis.families)
         pair = terms.inputs[paired, first[which]] * d + terms.inputs[paired, second[which]]
-        entries = {
+        entries: dict[str, tuple[Ints, Any, Any]] = {
             "level": (every, 0, 1.0),
             "per_input": (every, 0, orders),
             "per_log_degree": (every, 0, np.bincount(term, log_degree)),

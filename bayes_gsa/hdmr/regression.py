@@ -86,7 +86,7 @@ class Regression:
             loadings.indices.astype(np.uint32),
             loadings.data,
             *self.effects.moments(positions),
-            *prior.log_spread,
+            *map(float, prior.log_spread),
         )
 
     def intercepts(self, coefficients: Floats) -> Floats:
@@ -114,6 +114,12 @@ class Regression:
         H the hat matrix. The states have seen the run, so they are weighted by the inverse of
         their density at it.
         """
+        # Among many runs one has little sway on a state, and a single state serves.
+        states = (
+            states[-1:]
+            if len(self.h) > 8 * np.count_nonzero(states[-1].coefficients) > 800
+            else states
+        )
         logs = np.array([state.log_variances for state in states])
         used = np.flatnonzero((logs > threshold).any(axis=0))
         values, weights = self.centred(used, runs), self.weights[runs]

@@ -17,15 +17,14 @@ from bayes_gsa.hdmr.regression import Regression, copied
 from bayes_gsa.hdmr.terms import Design, Terms
 from bayes_gsa.transforms import Identity, Transform
 
-import os, json
-
-T = json.loads(os.environ.get("T", "{}"))
-BLOCK = T.get("block", 128)
-LOOKS = T.get("looks", 5)
-STEPS_BETWEEN_LOOKS = T.get("sbl", 3)
-RESOLUTION = T.get("res", 2.0)
+BLOCK = 128
+LOOKS = 5
+STEPS_BETWEEN_LOOKS = 3
+RESOLUTION = 2.0
 # Below this noise variance, on an output of variance 1, a fit is exact for every purpose.
 EXACT = 1e-7
+# A run whose squared residual is this multiple of the median has half its weight.
+OUTLIER = 18.0
 SCREENING_RUNS = 1024
 SEARCH_RUNS = 4096
 
@@ -51,7 +50,7 @@ class Search:
         effects = Effects(prior, basis)
         terms, all_effects = dictionary.first_terms(basis), effects.moments()[0]
         regression = Regression(effects, terms, x, transform.forward(y), np.ones(len(y)))
-        scales = np.array([0.3, np.exp(prior.log_spread.mean)])
+        scales = np.array([0.3, np.exp(prior.log_spread[0])])
         state = _state(regression, all_effects, np.empty(0), np.empty(0), scales)
         return cls(regression, y, transform, -np.inf, (state,), all_effects)
 
@@ -85,7 +84,7 @@ class Search:
         basis, fresh = old.basis, Terms.of([])
         if knots:
             basis, fresh = renewed_knots(old, state, self.threshold, residual)
-        weights = self.weights(old.x, self.y) if self.rounds >= T.get("wr", 1) else old.weights
+        weights = self.weights(old.x, self.y)
         effects = Effects(old.effects.prior, basis)
 
         energy = np.mean([s.coefficients**2 for s in self.states], axis=0)
@@ -130,17 +129,20 @@ class Search:
         return models.take(np.arange(len(models)))
 
     def weights(self, x: Floats, y: Floats) -> Floats:
-        """Less weight for runs where the transform magnifies errors that hardly matter in y."""
+        """Less weight for runs where the transform magnifies errors that hardly matter in y.
+
+        Weights of (dy/dh)^2 would fit y itself, and equal ones h. These lie a quarter of the way
+        from equal, and fall further for outliers, as a logarithm makes of a run where y is near 0.
+        """
         if isinstance(self.transform, Identity):
             return np.ones(len(y))
         coefficients = np.mean([state.coefficients for state in self.states], axis=0)[None]
         fitted = self.expansion(coefficients, np.zeros(1)).predictor(x)[0]
         expected = self.transform.inverse(fitted).clip(y.min(), y.max())
         log_slope = self.transform.log_slope(expected)
-        weights = np.exp(-T.get("g", 0.5) * (log_slope - np.median(log_slope)))
-        if T.get("nu", 4):
-            squares = (self.transform.forward(y) - fitted) ** 2 * weights
-            weights /= 1 + squares / (T.get("nu", 4) * 4.4 * np.median(squares) + EXACT)
+        weights = np.exp((np.median(log_slope) - log_slope) / 2)
+        squares = (self.transform.forward(y) - fitted) ** 2 * weights
+        weights /= 1 + squares / (OUTLIER * np.median(squares) + EXACT)
         return weights / weights.mean()
 
     @cached_property

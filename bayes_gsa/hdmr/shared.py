@@ -17,7 +17,7 @@ from bayes_gsa.parallel import parallel_map
 from bayes_gsa.residuals import structure_shares
 from bayes_gsa.transforms import Identity
 
-MOST_COMPONENTS = 14
+MOST_COMPONENTS = 24
 MOST_TERMS = 1200
 # Components are added until they leave no output more than this share of its variance.
 NEGLIGIBLE_LEFTOVER = 5e-4
@@ -102,14 +102,16 @@ def shared_fits(
             predictions,
             notes=(note,),
             settled_r_hat=np.inf,
+            widening=np.average([fit.widening for fit in fits], weights=shares.mean(axis=1)),
         )
 
-    described = (left < MOST_LEFTOVER) & (left * predictable < MOST_LEFTOVER_STRUCTURE)
+    noisy = (left < MOST_LEFTOVER) & (left * predictable < MOST_LEFTOVER_STRUCTURE)
+    described = (left < MOST_LEFTOVER_STRUCTURE) | (noisy & _is_white(leftover, len(fits)))
     return [combined(i) if described[i] else None for i in range(len(problems))]
 
 
 def central_models(fits: Sequence[Fit], most_terms: int = 300) -> Expansion:
-    """The central model of each shared fit, standardised and cut to its leading terms, as a batch."""
+    """The central model of each shared fit, standardised and cut to its leading terms."""
     models = [fit.models.take(np.arange(1)) for fit in fits]
     coefficients = np.vstack([m.coefficients for m in models if isinstance(m, Expansion)])
     weakest = np.argsort(-np.abs(coefficients).max(axis=0))[most_terms:]
@@ -128,6 +130,16 @@ def principal_components(standard: Floats) -> tuple[Floats, Floats]:
     worst_leftover = 1 - np.cumsum(loadings**2, axis=1).min(axis=0)
     k = min(1 + np.count_nonzero(worst_leftover > NEGLIGIBLE_LEFTOVER), len(values))
     return loadings[:, :k], (vectors[:, :k] / np.sqrt(values[:k])).T @ standard
+
+
+def _is_white(leftover: Floats, k: int) -> bool:
+    """Whether what k components leave (m, n) is as uncorrelated between outputs as noise is."""
+    m, n = leftover.shape
+    scaled = leftover / np.maximum(np.linalg.norm(leftover, axis=1, keepdims=True), 1e-150)
+    marchenko_pastur_edge = (1 + np.sqrt(m / n)) ** 2 * m / max(m - k, 1)
+    return bool(
+        np.linalg.eigvalsh(scaled @ scaled.T)[-1] < 1.5 * marchenko_pastur_edge and m > 2 * k
+    )
 
 
 def _fit_component(method: HDMR, problem: Problem, task: tuple[Floats, np.random.Generator]) -> Fit:

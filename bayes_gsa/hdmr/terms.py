@@ -11,6 +11,7 @@ from bayes_gsa.hdmr.basis import MAX_FUNCTIONS, Basis
 from bayes_gsa.jit import kernel
 
 MAX_ORDER = 10
+CACHED_BYTES = 2**18
 
 # The factors of one product, as (input, function) pairs in the order of the inputs.
 type Term = tuple[tuple[int, int], ...]
@@ -102,9 +103,9 @@ class Design:
         self.spans = {int(j): slice(*edges[j : j + 2]) for j in np.flatnonzero(np.diff(edges))}
         """The rows of the table for each input that is used."""
 
-    def table(self, x: Floats) -> Floats:
+    def table(self, x: Floats, dtype: type = np.float64) -> Floats:
         """A row of ones, then the used functions of each input in turn, at x (n, d)."""
-        table = np.ones((len(self.codes), len(x)))
+        table: Floats = np.ones((len(self.codes), len(x)), dtype=dtype)
         for j in self.spans:
             self.fill(table, j, x[:, j])
         return table
@@ -123,13 +124,24 @@ def products(table: Floats, rows: Ints) -> Floats:
     """(t, n): for each term, the product of its rows of the table. Row 0 ends a term."""
     result = np.empty((len(rows), table.shape[1]), dtype=table.dtype)
     for term in range(len(rows)):
-        product, first = result[term], table[rows[term, 0]]
+        product = result[term]
+        first, second = table[rows[term, 0]], table[rows[term, 1] if rows.shape[1] > 1 else 0]
         for i in range(len(product)):
-            product[i] = first[i]
-        for place in range(1, rows.shape[1]):
+            product[i] = first[i] * second[i]
+        for place in range(2, rows.shape[1]):
             if rows[term, place] == 0:
                 break
             factor = table[rows[term, place]]
             for i in range(len(product)):
                 product[i] *= factor[i]
     return result
+
+
+def weighted_sums(coefficients: Floats, table: Floats, rows: Ints) -> Floats:
+    """coefficients (models, t) @ products(table, rows), a few terms at a time to stay in cache."""
+    step = max(CACHED_BYTES // table[0].nbytes, len(coefficients))
+    sums = np.zeros((len(coefficients), table.shape[1]), dtype=table.dtype)
+    for start in range(0, len(rows), step):
+        some = slice(start, start + step)
+        sums += coefficients[:, some] @ products(table, rows[some])
+    return sums

@@ -9,16 +9,16 @@ import numpy as np
 from bayes_gsa.fit import Problem
 from bayes_gsa.hdmr.basis import Basis
 from bayes_gsa.hdmr.prior import SparsePrior
-from bayes_gsa.hdmr.search import EXACT, SEARCH_RUNS, Search, T
+from bayes_gsa.hdmr.search import EXACT, SEARCH_RUNS, Search
 from bayes_gsa.parallel import parallel_map
 from bayes_gsa.transforms import Transform, handicap
 
 RACE_RUNS = 1024
 # After each stage of so many rounds, a transform stays if its error is within this factor.
-STAGES = T.get("stages", ((3, 3.0), (2, 1.0)))
-MOST_ROUNDS = T.get("mr", 12)
+STAGES = ((3, 3.0), (2, 1.0))
+MOST_ROUNDS = 12
 # The search ends when this many rounds have not lowered the error by this factor.
-PATIENCE, PROGRESS = T.get("pat", 2), 0.85
+PATIENCE, PROGRESS = 2, 0.85
 
 
 @dataclass(frozen=True)

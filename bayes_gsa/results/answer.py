@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_gsa.arrays import Floats
 from bayes_gsa.fit import Fit, Problem
+from bayes_gsa.residuals import evidence_of_signal
+from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.sobol.questions import Parts
 
 
@@ -21,6 +22,12 @@ class Answer:
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
 
-    def by_chain(self, values: Floats) -> Floats:
+    @property
+    def explained(self) -> bool:
+        """Whether the fit predicts runs that it has not seen, by more than chance would."""
+        r2, n = self.fit.held_out_r2(self.problem.runs.y), len(self.problem.runs.y)
+        return not (r2 < LEAST_EXPLAINED or evidence_of_signal(1 - r2, n) < 0)
+
+    def by_chain(self, values: np.ndarray) -> np.ndarray:
         """Values (models, ...) without the central model's, as (chain, draw, ...)."""
         return values[1:].reshape(self.fit.chains, -1, *values.shape[1:])

@@ -10,7 +10,7 @@ import xarray as xr
 
 from bayes_gsa.arrays import Floats
 from bayes_gsa.errors import InputError
-from bayes_gsa.fit import Models
+from bayes_gsa.fit import Method, Models
 from bayes_gsa.parallel import parallel_map
 from bayes_gsa.results.answer import Answer
 from bayes_gsa.results.tree import over_all_factors, spread_evenly
@@ -33,6 +33,7 @@ class Live:
 
     prepared: Study
     answers: Sequence[Answer | None]
+    method: Method
     reanalyse: Callable[[int], Sequence[Answer | None]]
     seed: int
 
@@ -75,7 +76,7 @@ class Live:
                 means = conditional_means(models, answer.problem.law, given, values, rng)
                 shape = [len(grid) if i in subset else 1 for i, grid in enumerate(grids)]
                 component += (-1) ** (len(names) - size) * means.reshape(-1, *shape)
-        coords = {"draw": np.arange(len(models) - 1)}
+        coords: dict[str, np.ndarray] = {"draw": np.arange(len(models) - 1)}
         for name, j, grid in zip(names, columns, grids, strict=True):
             levels = answer.problem.runs.columns[j].levels
             coords[name] = np.array(levels)[grid.astype(int)] if levels else grid
@@ -87,7 +88,9 @@ class Live:
         variances = [
             0 if answer is None else answer.problem.runs.y.var() for answer in self.answers
         ]
-        outputs = np.sort(np.argsort(variances, kind="stable")[-MAX_OUTPUTS_WITH_EFFECTS:])
+        outputs = np.sort(
+            np.argsort(np.array(variances), kind="stable")[-MAX_OUTPUTS_WITH_EFFECTS:]
+        )
         tasks = [(i, j) for i in outputs if (a := self.answers[i]) for j in _leading_columns(a)]
         grids = np.full((len(tasks), GRID), np.nan)
         means = np.full((EFFECT_DRAWS, len(tasks), GRID), np.nan)

@@ -97,20 +97,25 @@ class Result:
 
     def overall(self, ci_prob: float = 0.9) -> pd.DataFrame:
         """The indices averaged over the outputs, weighted by their variances."""
-        variance, names = self.tree["outputs"]["variance"].reset_coords(drop=True), self._per_input
+        variance, names = self._facts["variance"].reset_coords(drop=True), self._per_input
         best = None if self._best is None else weighted_over_outputs(self._best[names], variance)
         return interval_table(weighted_over_outputs(self.draws[names], variance), best, ci_prob)
 
     def fit_quality(self) -> pd.DataFrame:
-        """For each output: the method, the runs, R^2 on held-out runs, and the worst R-hat."""
-        facts = self.tree["outputs"]
-        names = ("method", "runs", "held_out_r2", "r_hat", "dependent")
+        """For each output: the method, the runs, R^2 on held-out runs and the worst R-hat.
+
+        ``explained`` is false where that R^2 is no better than chance.
+        """
+        facts = self._facts
+        names = ("method", "runs", "held_out_r2", "explained", "r_hat", "dependent")
         table = pd.DataFrame({name: facts[name].to_numpy() for name in names})
-        return table.astype({"dependent": bool}).set_index(labels_index(self.draws, "output"))
+        return table.astype({"explained": bool, "dependent": bool}).set_index(
+            labels_index(self.draws, "output")
+        )
 
     def ranked_by(self, output: str | None = None) -> str:
         """``"ST"`` for independent inputs, and ``"Shapley"`` for dependent ones."""
-        return "Shapley" if self.tree["outputs"]["dependent"][self.position(output)] else "ST"
+        return "Shapley" if self._facts["dependent"][self.position(output)] else "ST"
 
     def ranked(self, output: str | None = None, ci_prob: float = 0.9) -> pd.DataFrame:
         """One output's summary, from the most important input down."""
@@ -141,7 +146,7 @@ class Result:
                 rows.append(((), np.nan, "the output does not vary"))
             elif facts.dependent:
                 rows.append(((), np.nan, "the inputs depend on each other"))
-            elif facts.held_out_r2 < advice.LEAST_EXPLAINED:
+            elif not facts.explained:
                 rows.append(((), np.nan, "nothing is explained"))
             else:
                 chosen, limit = advice.fixable_set(
@@ -157,7 +162,7 @@ class Result:
         The first call fits again three times; the curve is then kept, and saved with the result.
         """
         if "learning_curve" not in self.tree.children:
-            self.tree["learning_curve"] = self._models("learning_curve()").learning_curve()
+            self.tree["learning_curve"] = self.live("learning_curve()").learning_curve()
         curve = self.tree["learning_curve"].to_dataset().expand_dims("chain")
         return interval_table(curve.transpose(..., "output", "input", "runs"), None, ci_prob)
 
@@ -178,21 +183,21 @@ class Result:
     def predict(self, x: Any) -> xr.DataArray:
         """Draws (chain, draw, output, point) of E[y | x] at new points, given like the runs."""
         sizes = self.draws.sizes
-        return self._models("predict()").predict(x, sizes["chain"], sizes["draw"])
+        return self.live("predict()").predict(x, sizes["chain"], sizes["draw"])
 
     def component(self, *inputs: str, output: str | None = None) -> xr.DataArray:
         """Draws of the component function of one input or of two, on a grid of their values."""
-        return self._models("component()").component(self.position(output), inputs)
+        return self.live("component()").component(self.position(output), inputs)
 
     def main_effects(self) -> xr.Dataset:
         """Draws of E[y | x_i] on a grid, for up to 12 leading inputs of up to 24 outputs."""
         if "main_effects" not in self.tree.children:
-            self.tree["main_effects"] = self._models("main_effects()").main_effects()
+            self.tree["main_effects"] = self.live("main_effects()").main_effects()
         return self.tree["main_effects"].to_dataset()
 
     def formula(self, output: str | None = None) -> str:
         """The leading terms of the fitted expansion, for ``hdmr`` and ``gmdh``."""
-        text = str(self.tree["outputs"]["formula"][self.position(output)].item())
+        text = str(self._facts["formula"][self.position(output)].item())
         if not text:
             raise InputError("Only an expansion has a formula; use method='hdmr' or 'gmdh'.")
         return text
@@ -204,7 +209,7 @@ class Result:
             return self.idata
         if "models" not in self.tree.children or position not in self.tree["models"].children:
             raise InputError(f"No model was kept for {output!r}; analyse that output alone.")
-        return self.tree["models"][position].copy()
+        return self.tree.children["models"].children[position].copy()
 
     def to_salib(self, output: str | None = None, ci_prob: float = 0.95) -> SALibResult:
         """One output as SALib's ``sobol.analyze`` gives it; ``_conf`` is half an interval."""
@@ -250,6 +255,10 @@ class Result:
         return display.as_html(self)
 
     @property
+    def _facts(self) -> xr.Dataset:
+        return self.tree["outputs"].to_dataset()
+
+    @property
     def _per_input(self) -> list[str]:
         return [name for name in ("S1", "ST", "Shapley") if name in self.draws]
 
@@ -264,7 +273,8 @@ class Result:
     def _pooled(self, name: str, output: int) -> np.ndarray:
         return self.draws[name].to_numpy()[:, :, output].reshape(-1, len(self.inputs))
 
-    def _models(self, wanted: str) -> Live:
+    def live(self, wanted: str) -> Live:
+        """The fitted models, or an error that says `wanted` needs them."""
         if self._live is None:
             raise InputError(
                 f"{wanted} needs the fitted models, which a saved result does not hold; "

@@ -24,7 +24,7 @@ class SALibResult(dict[str, np.ndarray]):
         return result
 
     def to_df(self) -> list[pd.DataFrame]:
-        """The total, first-order and any second-order indices, as SALib's ``barplot`` takes them."""
+        """The total, first-order and any second-order indices, for SALib's ``barplot``."""
         names = self.problem["names"]
         frames = [
             pd.DataFrame({key: self[key] for key in (name, f"{name}_conf")}, index=names)

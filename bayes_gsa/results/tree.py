@@ -83,7 +83,7 @@ def over_all_factors(prepared: Study, answer: Answer, values: Floats) -> Floats:
     present = list(varying_factors(prepared.factors.values(), answer.problem.runs))
     axes = values.ndim - 1
     full = np.zeros((len(values), *[len(prepared.factors)] * axes))
-    full[:, *np.ix_(*[present] * axes)] = values
+    full[np.ix_(np.arange(len(values)), *[present] * axes)] = values
     return full
 
 
@@ -123,7 +123,7 @@ def _index_groups(
 def _outputs_group(prepared: Study, answers: Sequence[Answer | None]) -> xr.Dataset:
     outputs = prepared.table.outputs
     blank = {"method": "", "runs": 0, "variance": 0.0, "dependent": 0, "formula": ""}
-    blank |= {"held_out_r2": np.nan, "r_hat": np.nan}
+    blank |= {"explained": 0, "held_out_r2": np.nan, "r_hat": np.nan}
     rows = [blank if answer is None else _facts(answer) for answer in answers]
     return xr.Dataset(
         {name: ("output", np.array([row[name] for row in rows])) for name in blank},
@@ -141,6 +141,7 @@ def _facts(answer: Answer) -> dict[str, object]:
         "dependent": int(bool(answer.problem.law.clusters)),
         "formula": formula(central, answer.problem.names) if isinstance(central, Expansion) else "",
         "held_out_r2": answer.fit.held_out_r2(runs.y),
+        "explained": int(answer.explained),
         "r_hat": answer.r_hat,
     }
 

@@ -24,6 +24,8 @@ def index_draws(
     law = problem.law
     exact = exact_shares(fit.models, law, questions)
     shares = exact or Integrator.of(law, questions, rng).model_shares(fit.models, rng)
+    for values in shares.values():
+        values[1:] += (fit.widening - 1) * (values[1:] - np.median(values[1:], axis=0))
     order = rng.permutation(len(fit.models) - 1)
     for name, values in shifts.items():
         shares[name][1:] += values[order % len(values)]

@@ -6,6 +6,7 @@ difference from that one on common points, and the error of a difference shrinks
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
@@ -26,10 +27,13 @@ CLOSE_BUDGET = 2**20
 MAX_CLOSE_REPLICATES = 24
 # Integration stops when its error is below this share of the spread, or this absolute error.
 RELATIVE_ERROR = 0.25
-ABSOLUTE_ERROR = 1.5e-4
-LAWS = 96
+ABSOLUTE_ERROR = 2e-4
+# If totals differ by this much between batches, the tails are heavy, and all draws get more points.
+HEAVY_TAIL_ERROR = 0.03
+LAWS = 72
+DEPENDENT_LAWS = 48
 LAW_POINTS = 512
-LAWS_ON_COMMON_POINTS = 24
+LAWS_ON_COMMON_POINTS = 12
 
 
 @dataclass(frozen=True)
@@ -54,25 +58,31 @@ class Integrator:
         """The shares of a central model and its draws, with the error of integration in these."""
         batches = np.array_split(1 + rng.permutation(len(models) - 1), BATCHES)
         seeds = rng.integers(2**63, size=BATCHES).tolist()
-        self.points.reserve(POINTS)
-        tasks = [
-            (models.take(np.append(0, b)), POINTS, s) for b, s in zip(batches, seeds, strict=True)
-        ]
-        measured = list(parallel_map(self._replicate, tasks))
+        subsets = [models.take(np.append(0, batch)) for batch in batches]
+        for n in (POINTS, CLOSE_POINTS):
+            self.points.reserve(n)
+            measured = list(parallel_map(self._replicate, zip(subsets, repeat(n), seeds)))
+            replicates = _joined([{name: v[:1] for name, v in parts.items()} for parts in measured])
+            scatter = (
+                (replicates["ST"] / np.exp(to_shares(replicates)["explained"]).mean())
+                .std(axis=0)
+                .max()
+            )
+            if not scatter > HEAVY_TAIL_ERROR or self._affordable < MAX_CLOSE_REPLICATES:
+                break
         order = np.argsort(np.concatenate(batches))
         differences = _joined([_less_first(to_shares(parts)) for parts in measured])
         differences = {name: values[order] for name, values in differences.items()}
 
-        replicates = _joined([{name: v[:1] for name, v in parts.items()} for parts in measured])
-        spreads = {
+        spreads: Parts = {
             name: differences[name].std(axis=0)
             for name in ("S1", "ST", "Shapley")
             if name in differences
         }
-        floor = max(ABSOLUTE_ERROR, RELATIVE_ERROR * spreads["ST"].max() / 4)
+        floor = max(ABSOLUTE_ERROR, RELATIVE_ERROR * float(spreads["ST"].max()) / 4)
         tolerance = {name: np.maximum(RELATIVE_ERROR * sd, floor) for name, sd in spreads.items()}
         centre, error = self._integrate_closely(
-            models.take(np.arange(1)), replicates, seeds, tolerance, rng
+            models.take(np.arange(1)), replicates, n, seeds, tolerance, rng
         )
         shares = {}
         for name, difference in differences.items():
@@ -83,8 +93,15 @@ class Integrator:
     def law_shifts(self, models: Models, rng: np.random.Generator) -> Parts:
         """How the models' shares move (laws, models, ...) among plausible laws of the inputs."""
         self.points.reserve(POINTS)
-        streams = rng.spawn(LAWS // LAWS_ON_COMMON_POINTS)
+        streams = rng.spawn(
+            (DEPENDENT_LAWS if self.law.clusters else LAWS) // LAWS_ON_COMMON_POINTS
+        )
         return _joined(list(parallel_map(partial(self._shifts_on_common_points, models), streams)))
+
+    @property
+    def _affordable(self) -> int:
+        """How many replicates of the larger size the budget holds."""
+        return CLOSE_BUDGET // (CLOSE_POINTS * len(self.questions.factors))
 
     def _replicate(self, task: tuple[Models, int, int]) -> Parts:
         """Partial variances of some models, from so many points, which a seed decides."""
@@ -105,12 +122,13 @@ class Integrator:
         self,
         central: Models,
         replicates: Parts,
+        n: int,
         seeds: list[int],
         tolerance: Parts,
         rng: np.random.Generator,
     ) -> tuple[Parts, Parts]:
         """The central model's shares and their standard errors, each (1, ...)."""
-        sizes, control = [POINTS] * BATCHES, None
+        sizes, control = [n] * BATCHES, None
 
         def excess(replicates: Parts) -> float:
             """The worst error, as a multiple of its tolerance."""
@@ -119,11 +137,10 @@ class Integrator:
 
         if excess(replicates) > 1 and not self.law.clusters:
             product = Product.near(central, self.law, self.points.draw(POINTS, rng)[0])
-            controlled = self._less_control(product, replicates, POINTS, seeds)
+            controlled = self._less_control(product, replicates, n, seeds)
             if excess(controlled) < 0.7 * excess(replicates):
                 control, replicates = product, controlled
-        affordable = CLOSE_BUDGET // (CLOSE_POINTS * len(self.questions.factors))
-        limit = BATCHES + min(max(affordable, 2), MAX_CLOSE_REPLICATES)
+        limit = BATCHES + min(max(self._affordable, 2), MAX_CLOSE_REPLICATES)
         while excess(replicates) > 1 and len(sizes) < limit:
             seeds = rng.integers(2**63, size=min(4, limit - len(sizes))).tolist()
             self.points.reserve(CLOSE_POINTS)

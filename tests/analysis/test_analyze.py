@@ -1,0 +1,139 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from scipy import stats
+
+import bayes_gsa as gsa
+
+UNIT = stats.uniform()
+
+
+def noisy_runs(n=150, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.random((n, 3))
+    return x, np.exp(x[:, 0] * x[:, 1]) + rng.normal(0, 0.05, n)
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, bayes_gsa; sys.exit(any(m in sys.modules for m in ['numpy', 'pandas']))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_numbers_depend_on_the_seed_alone():
+    with gsa.workers(1):
+        one = gsa.analyze(*noisy_runs(), rng=None)
+    with gsa.workers(3):
+        three = gsa.analyze(*noisy_runs(), rng=one.settings["seed"])
+    assert_frame_equal(one.summary(), three.summary(), check_exact=True)
+
+
+def test_every_draw_keeps_the_bounds():
+    draws = gsa.analyze(*noisy_runs(), shapley=True, rng=0).draws
+    others = draws.S1.sum("input") - draws.S1
+    assert ((draws.S1 >= 0) & (draws.S1 <= draws.ST)).all()
+    assert (1 - others - draws.unexplained + 1e-12 >= draws.ST).all()
+    assert_allclose(draws.Shapley.sum("input") + draws.unexplained, 1)
+
+
+@pytest.mark.parametrize("n", [15, 300])
+def test_noise_is_not_signal(n):
+    rng = np.random.default_rng(n)
+    with pytest.warns(gsa.FitWarning, match="Nothing is explained"):
+        result = gsa.analyze(rng.random((n, 5)), rng.normal(size=n), rng=0)
+    assert result.unexplained().unexplained["y"] > 0.7
+    assert result.summary().ST.max() < 0.1
+    assert result.fixable().inputs["y"] == ()
+
+
+def test_a_smooth_ridge_goes_to_the_process_and_a_polynomial_to_the_expansion():
+    x = np.random.default_rng(0).random((200, 5))
+    outputs = {
+        "ridge": np.hypot(*(x - 0.5).T[:2]) * np.cos(2 * x.sum(axis=1)),
+        "square": x[:, 0] ** 2,
+    }
+    result = gsa.analyze(x, outputs, inputs=[UNIT] * 5, rng=0)
+    assert "gp" in result.fit_quality().method["ridge"]
+    assert result.fit_quality().method["square"] == "hdmr"
+    assert any(note.startswith("For square: The method is hdmr") for note in result.notes)
+
+
+def test_doubt_about_the_distributions_is_in_the_intervals():
+    held = []
+    for seed in range(20):
+        x = np.random.default_rng(seed).normal(3, [1, 2], (120, 2))
+        row = gsa.analyze(x, x.sum(axis=1), method=gsa.HDMR(terms=30), rng=seed).summary().iloc[0]
+        held.append(row.S1_low < 0.2 < row.S1_high)
+        assert 0.03 < row.S1_high - row.S1_low < 0.2
+    assert np.mean(held) >= 0.8
+
+
+class Stuck:
+    """Chains that each fit another output, and never meet."""
+
+    name = "stuck"
+    fits = 0
+
+    def fit(self, problem, rng):
+        self.fits += 1
+        fit = gsa.HDMR(transform="identity", terms=10).fit(problem, rng)
+        first_input = (fit.models.terms.inputs == 0).all(axis=1)
+        fit.models.coefficients[1:101, first_input] *= 2
+        return replace(fit, extend=lambda: self.fit(problem, rng))
+
+
+def test_chains_that_disagree_go_on_and_then_warn():
+    method = Stuck()
+    with pytest.warns(gsa.FitWarning, match="chains disagree"):
+        result = gsa.analyze(*noisy_runs(), method=method, rng=0)
+    assert method.fits == 3
+    by_chain, row = result.draws.S1[:, :, 0, 0].median("draw"), result.summary().iloc[0]
+    assert row.S1_low < by_chain.min() < by_chain.max() < row.S1_high
+
+
+def test_a_long_series_shares_its_fit_and_keeps_its_dimension(tmp_path):
+    rng = np.random.default_rng(0)
+    x, days = rng.random((200, 3)), np.arange("2020-01", "2020-02-10", dtype="datetime64[D]")
+    t = np.linspace(0, 2, len(days))
+    series = np.outer(x[:, 0], t) + np.outer(x[:, 1], t**2)
+    y = xr.DataArray(series, {"time": days}, ("run", "time"), name="flow")
+    result = gsa.analyze(x, y, inputs=[UNIT] * 3, rng=0)
+    assert any("2 leading principal components" in note for note in result.notes)
+    result.save(tmp_path / "series.nc")
+    for each in (result, gsa.load(tmp_path / "series.nc")):
+        first = (
+            each.idata["posterior"]["S1"].sel(output="flow", input="x1").median(["chain", "draw"])
+        )
+        assert (first.time == days).all()
+        assert_allclose(first, np.where(t > 0, 1 / (1 + t**2), np.nan), atol=1e-3)
+    assert_allclose(result.predict(x[:2]).mean(["chain", "draw"]).T, series[:2], atol=1e-3)
+
+
+def test_outputs_that_share_nothing_get_their_own_fits(monkeypatch):
+    monkeypatch.setattr("bayes_gsa.analysis.outputs.MOST_SEPARATE_OUTPUTS", 4)
+    monkeypatch.setattr("bayes_gsa.hdmr.shared.MOST_COMPONENTS", 3)
+    rng = np.random.default_rng(0)
+    x, weights = rng.random((40, 6)), rng.normal(size=(6, 7))
+    table = gsa.analyze(x, x @ weights, inputs=[UNIT] * 6, rng=0).summary()
+    assert_allclose(table.S1, (weights**2 / (weights**2).sum(axis=0)).T.ravel(), atol=0.01)
+
+
+def test_methods_side_by_side():
+    x = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 400)
+    comparison = gsa.compare(x, x.sum(axis=1), methods=["hdmr", gsa.GP(), "gmdh"], rng=0)
+    assert_allclose(comparison.summary().xs("S1", axis=1, level=1), 0.9, atol=0.03)
+    assert list(comparison) == ["hdmr", "gp"]
+    assert "gmdh:" in repr(comparison)
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "best"}, {"method": gsa.HDMR}, {"rng": -1}, {"rng": "seed"}], ids=str
+)
+def test_bad_arguments_are_named(options):
+    with pytest.raises(gsa.InputError, match=next(iter(options))):
+        gsa.analyze(*noisy_runs(), **options)

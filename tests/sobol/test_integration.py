@@ -1,0 +1,86 @@
+"""The Monte Carlo estimator on functions whose indices are known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from bayes_gsa import functions
+from bayes_gsa.fit import Models
+from bayes_gsa.inputs.law import InputLaw
+from bayes_gsa.sobol.effects import conditional_means
+from bayes_gsa.sobol.integration import Integrator
+from bayes_gsa.sobol.questions import Questions
+
+
+@dataclass(frozen=True)
+class Known(Models):
+    """A function with one row of parameters for each model."""
+
+    function: object
+    parameters: np.ndarray
+
+    def __len__(self):
+        return len(self.parameters)
+
+    def take(self, positions):
+        return Known(self.function, self.parameters[positions])
+
+    def mean(self, x):
+        return np.array([self.function(x, row) for row in self.parameters])
+
+
+def shares_of(models, marginals, seed=0, **wanted):
+    rng = np.random.default_rng(seed)
+    questions = Questions(tuple((j,) for j in range(len(marginals))), **wanted)
+    return Integrator.of(InputLaw(tuple(marginals)), questions, rng).model_shares(models, rng)
+
+
+def copies(function, count=41):
+    return Known(lambda x, _: function(x), np.zeros(count))
+
+
+def test_gaussian_inputs_with_an_interaction():
+    parameters = np.random.default_rng(0).normal([1, 2, 1.5], 0.1, (101, 3))
+    models = Known(
+        lambda x, p: p[0] * x[:, 0] + p[1] * x[:, 1] + p[2] * x[:, 0] * x[:, 2], parameters
+    )
+    shares = shares_of(models, [stats.norm()] * 3, shapley=True)
+    a, b, c = (parameters**2 / (parameters**2).sum(axis=1, keepdims=True)).T
+    truths = {"S1": [a, b, 0 * c], "ST": [a + c, b, c], "Shapley": [a + c / 2, b, c / 2]}
+    spread = np.std(b)
+    for name, truth in truths.items():
+        assert np.sqrt(np.mean((shares[name] - np.transpose(truth)) ** 2)) < spread / 8
+
+
+def test_the_error_of_integration_is_inside_the_spread():
+    f = functions.ishigami()
+    scores = []
+    for seed in range(6):
+        totals = shares_of(copies(f), f.inputs, seed)["ST"]
+        scores.append((totals[0] - f.ST) / totals[1:].std(axis=0))
+        assert_allclose(totals[0], f.ST, atol=0.002)
+    assert 0.4 < np.sqrt(np.mean(np.square(scores))) < 1.8
+
+
+def test_a_heavy_tailed_product_is_integrated_closely():
+    f = functions.g_type("C")
+    shares = shares_of(copies(f, 9), f.inputs)
+    assert_allclose(shares["S1"][0], f.S1, atol=0.001)
+    assert_allclose(shares["ST"][0], f.ST, atol=0.002)
+
+
+def test_second_order_indices_and_joint_totals():
+    f = functions.g_function([0, 1, 3, 3, 5])
+    shares = shares_of(copies(f, 9), f.inputs, second_order=True, importance=f.ST)
+    assert_allclose(shares["S2"][0], f.S2, atol=0.003)
+    kept = f.S1[0] + f.S1[1] + f.S2[0, 1]
+    assert_allclose(shares["ST_joint"][0, 2:].max(), 1 - kept, atol=0.003)
+
+
+def test_conditional_means():
+    f, x2 = functions.ishigami(), np.linspace(-3, 3, 7)[:, None]
+    rng = np.random.default_rng(0)
+    means = conditional_means(copies(f, 2), InputLaw(tuple(f.inputs)), (1,), x2, rng)
+    assert_allclose(means, np.tile(7 * np.sin(x2.T) ** 2, (2, 1)), atol=0.02)
