@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from bayes_gsa.errors import InputError
 from bayes_gsa.plots import canvas, fields, selection
 from bayes_gsa.plots.labels import label, labels
-from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.results.display import TITLES
 from bayes_gsa.results.result import Result
 from bayes_gsa.runs.names import Names
@@ -156,7 +155,7 @@ def _start_at_zero(ax: Axes, highest: float) -> None:
 
 
 def _unexplained(result: Result) -> str:
-    failed = result.fit_quality().held_out_r2 < LEAST_EXPLAINED
+    failed = ~result.fit_quality().explained
     if failed.any():
         which = f" for {', '.join(labels(failed.index[failed], 30, 1))}" * (len(failed) > 1)
         return f"Nothing is explained{which}: the bars are no ranking."

@@ -6,7 +6,6 @@ from matplotlib.ticker import NullLocator
 from bayes_gsa.errors import InputError
 from bayes_gsa.plots import canvas, selection
 from bayes_gsa.plots.labels import label, labels
-from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.results.display import TITLES
 from bayes_gsa.results.result import Result
 from bayes_gsa.runs.names import Names
@@ -26,11 +25,12 @@ def fit(result: Result, *, output: Names | None = None) -> Figure:
         raise InputError("This fit predicted no held-out runs; use the default method to get them.")
     if len(quality) > MAX_PANELS:
         figure, (ax,) = canvas.panels(1, 2.4)
-        ax.plot(quality.clip(lower=0).to_numpy(), "o", color=canvas.BLUE, ms=3, clip_on=False)
-        ax.axhline(LEAST_EXPLAINED, color=canvas.RED, linestyle="--", linewidth=1)
+        shares, explained = quality.clip(lower=0), result.fit_quality().explained[quality.index]
+        ax.plot(shares.where(explained).to_numpy(), "o", color=canvas.BLUE, ms=3, clip_on=False)
+        ax.plot(shares.mask(explained).to_numpy(), "x", color=canvas.RED, ms=5, clip_on=False)
         ax.set(ylim=(0, 1.02), ylabel="R² on held-out runs")
         canvas.name_outputs(ax, list(quality.index))
-        return canvas.finished(figure, "Below the dashed line, nothing is explained.")
+        return canvas.finished(figure, "At a cross, nothing is explained." * (not explained.all()))
 
     alone = len(quality) == 1
     figure, axes = canvas.panels(len(quality) + alone, 2.7 if len(quality) < 3 else 2.2)

@@ -84,7 +84,8 @@ def ranks(result: Result, *, output: str | None = None, top: int | None = 12) ->
     if len(shown) <= MAX_NUMBERED_COLUMNS:
         _write(ax, chances, 1.0, lambda i, j: f"{chances[i, j]:.2f}" * bool(chances[i, j] >= 0.005))
     rest = len(result.inputs) - len(shown)
-    return canvas.finished(figure, f"Not shown: {counted(rest, 'more input')}." * (rest > 0))
+    doubt = "Nothing is explained: this is no ranking." * (not part.fit_quality().explained.item())
+    return canvas.finished(figure, doubt, f"Not shown: {counted(rest, 'more input')}." * (rest > 0))
 
 
 def shaded(

@@ -10,7 +10,6 @@ from markupsafe import Markup
 
 from bayes_gsa.plots import selection
 from bayes_gsa.report.wording import chance, listing, named, names, percent, say, with_limits
-from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.results.result import Result
 from bayes_gsa.results.tables import interval_table
 
@@ -38,8 +37,8 @@ class Finding:
 def of_output(result: Result, output: str, ci_prob: float) -> Finding:
     """What the runs say about one output."""
     part, subject = selection.narrowed(result, [output]), subject_of(result, output)
-    r2 = part.fit_quality().held_out_r2.item()
-    if r2 < LEAST_EXPLAINED:
+    facts = part.fit_quality().iloc[0]
+    if not facts.explained:
         return Finding(say("These runs do not show what drives {}", subject), nothing_explained())
     table, index = part.ranked(output, ci_prob), part.ranked_by(output)
     first = part.rank_probabilities().loc[output][1].sort_values(ascending=False, kind="stable")
@@ -49,7 +48,7 @@ def of_output(result: Result, output: str, ci_prob: float) -> Finding:
         "What can be fixed": _fixable(result, part),
         "How sure": _how_sure(part, table, first, ci_prob) + _more_runs(result, output, ci_prob),
     }
-    return Finding(_headline(subject, first, weak=r2 < POOR_R2), answers)
+    return Finding(_headline(subject, first, weak=facts.held_out_r2 < POOR_R2), answers)
 
 
 def subject_of(result: Result, output: str) -> Markup:

@@ -7,7 +7,6 @@ from bayes_gsa.plots import selection
 from bayes_gsa.plots.bars import MAX_PANELS
 from bayes_gsa.report import findings
 from bayes_gsa.report.wording import listing, named, names, percent, say
-from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.results.result import Result
 
 
@@ -27,11 +26,11 @@ def of_outputs(result: Result, outputs: list[str], ci_prob: float) -> findings.F
     Outputs may have different units, so they are counted. Only those of one variable are averaged.
     """
     part = selection.narrowed(result, outputs)
-    r2, count = part.fit_quality().held_out_r2, len(part.outputs)
+    facts, count = part.fit_quality(), len(part.outputs)
     variables = selection.places(part).variable.unique()
     alike = len(variables) == 1
     subject = findings.subject_of(result, variables[0]) if alike else say("the {:,} outputs", count)
-    explained = list(r2.index[~(r2 < LEAST_EXPLAINED)])
+    explained = list(facts.index[facts.explained])
     if not explained:
         headline = say("These runs do not show what drives {}", subject)
         return findings.Finding(headline, findings.nothing_explained())
@@ -61,7 +60,7 @@ def of_outputs(result: Result, outputs: list[str], ci_prob: float) -> findings.F
     if index == "ST":
         answers["Interactions"] = _interactions(known, table)
     answers["What can be fixed"] = _fixable(result, part)
-    answers["How sure"] = _how_sure(r2.dropna(), table)
+    answers["How sure"] = _how_sure(facts, table)
     return findings.Finding(headline, answers)
 
 
@@ -111,7 +110,8 @@ def _fixable(result: Result, part: Result) -> Markup:
     return text
 
 
-def _how_sure(r2: pd.Series, table: pd.DataFrame) -> Markup:
+def _how_sure(facts: pd.DataFrame, table: pd.DataFrame) -> Markup:
+    r2 = facts.held_out_r2.dropna()
     text = say("The widest interval spans {}.", findings.widest(table))
     if len(r2) and r2.min() > 0.99:
         text += " Every fit predicts over 99% of the variance of runs that it has not seen."
@@ -123,6 +123,6 @@ def _how_sure(r2: pd.Series, table: pd.DataFrame) -> Markup:
             percent(r2.min()),
             named(r2.idxmin()),
         )
-    if len(failed := r2.index[r2 < LEAST_EXPLAINED]):
+    if len(failed := facts.index[~facts.explained]):
         text += say(" Nothing is explained for {}, so no input leads there.", names(failed, 4))
     return text

@@ -13,7 +13,6 @@ from bayes_gsa import plots
 from bayes_gsa.plots import selection
 from bayes_gsa.plots.fields import fields_of
 from bayes_gsa.report.overview import subjects
-from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.results.result import Result
 
 MAX_DETAILED_OUTPUTS = 3
@@ -90,10 +89,10 @@ def of_checks(result: Result, ci_prob: float) -> Iterator[Picture]:
 
 def _detailed(result: Result) -> list[str]:
     """The outputs with plots of their own: for the first few answers, the one that varies most."""
-    variance, r2 = result.tree["outputs"]["variance"].to_series(), result.fit_quality().held_out_r2
+    variance, facts = result.tree["outputs"]["variance"].to_series(), result.fit_quality()
     with_effects = set(result.main_effects()["of_output"].to_numpy())
     leading = [variance[outputs].idxmax() for outputs in subjects(result)]
-    useful = [name for name in leading if name in with_effects and not r2[name] < LEAST_EXPLAINED]
+    useful = [name for name in leading if name in with_effects and facts.explained[name]]
     return useful[:MAX_DETAILED_OUTPUTS]
 
 

@@ -11,7 +11,6 @@ from bayes_gsa.plots import selection
 from bayes_gsa.report.findings import subject_of
 from bayes_gsa.report.overview import leaders
 from bayes_gsa.report.wording import named, say
-from bayes_gsa.results.advice import LEAST_EXPLAINED
 from bayes_gsa.results.display import TITLES
 from bayes_gsa.results.result import Result
 
@@ -43,7 +42,7 @@ def of_outputs(result: Result, outputs: list[str], ci_prob: float) -> list[Table
     """The average indices, if the outputs are of one variable, and each output's leading input."""
     part = selection.narrowed(result, outputs)
     index, table = selection.ranking_index(part), part.summary(ci_prob)
-    failed = part.fit_quality().held_out_r2 < LEAST_EXPLAINED
+    failed = ~part.fit_quality().explained
     rows = [
         [named(output), "nothing is explained", ""]
         if failed[output]

@@ -101,6 +101,12 @@ def test_a_loaded_result_gives_the_same_page(field, tmp_path):
     assert figures(page) == ["indices", "maps", "main_effects", "fit"]
 
 
+def test_a_result_without_indices_still_gets_a_report(analyse):
+    page = render(analyse(np.random.default_rng(0).random((30, 2)), np.ones(30)))
+    assert section(page, "answer").startswith("There are no indices for y")
+    assert not figures(page)
+
+
 def test_hundreds_of_unrelated_outputs_are_counted_and_not_averaged(field, stretched):
     page = render(stretched(field, "output", [f"y{i}" for i in range(365)]))
     assert re.match(r"(early|late) leads for \d+ of the 365 outputs", section(page, "answer"))
