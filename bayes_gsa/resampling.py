@@ -109,7 +109,7 @@ def open_residual(variance: Floats, importance: Floats, rng: np.random.Generator
     Inputs are the likelier to take part, the larger their `importance` (d,) in the best fit.
     """
     models, d = len(variance), len(importance)
-    structure = rng.uniform(-0.25, 1.5, models).clip(0, 1) * (d > 1)
+    structure = rng.uniform(-0.4, 2, models).clip(0, 1) * (d > 1)
     structure[0] = 0
 
     weight = np.sqrt(importance / max(importance.sum(), np.finfo(float).tiny))

@@ -33,8 +33,8 @@ def reconcile(
     groups = [len(factor) > 1 for factor in problem.factors]
     first[:, groups] = np.maximum(first, indices["S1"])[:, groups]
 
-    # Misfit can also pass for interaction. Half of the resamples take some of it back.
-    spurious = misfit * rng.uniform(-1, 1, len(misfit)).clip(0)
+    # Misfit can also pass for interaction. Resamples that call the residual noise take some back.
+    spurious = misfit * (1 - fit.residual.structure) * rng.random(len(misfit))
     spurious[0] = 0
     if problem.law.clusters:
         return _dependent(indices, first.clip(0, 1), spurious)
@@ -114,7 +114,7 @@ def with_first_order(
     of_sets = np.clip(
         ratio * (indices["ST_joint"] - up_to(old)), real, np.minimum(up_to(real), room[:, None])
     )
-    renewed = {
+    renewed = indices | {
         "S1": first,
         "ST": first + real,
         "ST_joint": up_to(first) + of_sets,

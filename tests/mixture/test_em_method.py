@@ -58,7 +58,10 @@ def test_every_resample_is_a_decomposition_of_the_variance(ishigami):
 
 def test_ishigami_is_found_with_its_interaction(ishigami):
     function = functions.ishigami()
-    assert_near(ishigami.summary(), function.S1, function.ST, 0.05)
+    summary = ishigami.summary()
+    np.testing.assert_allclose(summary.S1, function.S1, atol=0.05)
+    assert covers(summary, "ST", function.ST).all()
+    assert (summary.ST_high - summary.ST_low).max() < 0.15
     assert ishigami.idata["best_fit"].S2[0, 0, 2] == pytest.approx(function.S2[0, 2], abs=0.05)
 
 
