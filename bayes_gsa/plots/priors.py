@@ -30,7 +30,7 @@ def prior_posterior(
     import arviz
 
     if result.resampled:
-        raise InputError("This result holds resamples, and no posterior; use 'mixture' or 'hdmr'.")
+        raise InputError("This result holds resamples, and no posterior; use method='mixture'.")
     output, index = selection.one_output(result, output), selection.index_named(result, index)
     shown = selection.leading(selection.narrowed(result, [output]).summary()[index], inputs, top)
     draws = {

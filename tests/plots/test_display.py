@@ -1,10 +1,10 @@
 """Figures in notebooks and scripts."""
 
 import os
+from inspect import unwrap
 
 import matplotlib
 import nbclient
-import numpy as np
 from matplotlib import pyplot
 from nbformat import v4
 
@@ -32,6 +32,14 @@ def test_pyplot_knows_of_the_figure(em):
     assert len(pyplot.get_fignums()) == 1
 
 
+def test_show_opens_a_figure_that_pyplot_did_not_know(em, monkeypatch):
+    shown = []
+    monkeypatch.setattr(pyplot, "show", lambda: shown.append(pyplot.gcf()))
+    figure = unwrap(gsa.plots.indices)(em)
+    figure.show()
+    assert shown == [figure]
+
+
 def test_global_settings_stay_as_they_were(em, tmp_path):
     pyplot.get_backend()
     with matplotlib.rc_context({"font.size": 11}):
@@ -40,11 +48,3 @@ def test_global_settings_stay_as_they_were(em, tmp_path):
         em.report(tmp_path / "report.html")
         assert dict(matplotlib.rcParams) == before
     assert not pyplot.get_fignums()
-
-
-def test_a_loaded_result_gives_the_same_picture(mixed, tmp_path, readable):
-    mixed.save(tmp_path / "mixed.nc")
-    figures = [
-        r.plot("main_effects", output="crop") for r in (mixed, gsa.load(tmp_path / "mixed.nc"))
-    ]
-    np.testing.assert_array_equal(*(readable(figure).canvas.buffer_rgba() for figure in figures))

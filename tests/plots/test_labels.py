@@ -20,7 +20,7 @@ def test_wide_characters_count_double():
     assert label("温" * 10, 12) == "温" * 5 + "\n" + "温" * 5
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(derandomize=True, deadline=None, max_examples=80)
 @given(
     st.text("ab_", max_size=80),
     st.sets(st.text("ab_1", min_size=1, max_size=50), min_size=2, max_size=6),

@@ -60,7 +60,7 @@ def test_each_output_that_varies_gets_a_panel(mixed, readable):
 
 def test_only_outputs_of_one_variable_are_averaged(field, stretched, readable):
     (ax,) = field.plot().axes
-    assert lengths(ax.containers[0]) == sorted(field.overall().ST, reverse=True)
+    np.testing.assert_allclose(lengths(ax.containers[0]), [0.5, 0.5, 0], atol=1e-3)
     unrelated = stretched(field, "output", [f"y{i}" for i in range(365)])
     assert readable(unrelated.plot()).axes[0].images[0].get_array().shape == (3, 365)
     readable(unrelated.plot("fit"))

@@ -85,12 +85,19 @@ def test_advice_is_withheld_for_dependent_inputs(analyse):
     assert answers["What can be fixed"].startswith("No advice is given, since the inputs depend")
 
 
-def test_a_tie_is_not_reported_as_a_lead(field):
+def test_a_series_gets_one_answer(field):
     answers = overview.of_outputs(field, field.outputs, 0.9).answers
     assert "Over all 10 outputs, weighted by their variances" in answers["What matters"]
     assert plain(answers["What can be fixed"]).startswith("idle can be fixed")
-    tied = findings.of_output(field, "level[time=2020-01-03, site=B]", 0.9)
-    assert re.match("(early or late|late or early) matters most", plain(tied.headline))
+
+
+def test_a_tie_is_not_reported_as_a_lead(em):
+    tied = gsa.Result(em.tree.copy(deep=True))
+    totals = tied.draws.ST.data
+    totals[:, ::2] = totals[:, ::2, :, ::-1].copy()
+    finding = findings.of_output(tied, "y", 0.9)
+    assert plain(finding.headline) == "a or b matters most for y"
+    assert "a probability of 50%" in finding.answers["How sure"]
 
 
 def test_a_loaded_result_gives_the_same_page(field, tmp_path):
