@@ -36,7 +36,7 @@ def position_of(result: Result, output: str | None, wanted: str, methods: tuple[
 
 def answer_of(result: Result, position: int, wanted: str) -> Answer:
     """An output's fitted models, which only a result that was not loaded holds."""
-    answer = result._models(wanted).answers[position]
+    answer = result.live(wanted).answers[position]
     assert answer is not None
     return answer
 
@@ -44,7 +44,7 @@ def answer_of(result: Result, position: int, wanted: str) -> Answer:
 def mixture_of(result: Result, position: int, wanted: str) -> tuple[Mixture, Structure]:
     """The method of a mixture's result, and the transform, blocks and anchors that it found."""
     answer = answer_of(result, position, wanted)
-    method, models = result._models(wanted).reanalyse.args[1].method, answer.fit.models  # type: ignore[attr-defined]
+    method, models = result.live(wanted).method, answer.fit.models
     assert isinstance(models, BlockModels)
     runs = answer.problem.runs
     z = np.array([models.scores.column(j, values) for j, values in enumerate(runs.x.T)])

@@ -63,7 +63,7 @@ def prior_indices(
 
     fit = implied_fit(structure, prior_draws(method.prior, structure, draws, stream))
     indices = index_draws(fit, problem, Questions(problem.factors), {}, stream)
-    prepared, answer = result._models(wanted).prepared, answer_of(result, position, wanted)
+    prepared, answer = result.live(wanted).prepared, answer_of(result, position, wanted)
     posterior, variables = indices_of(result, position), {}
     for name in INDICES:
         values = over_all_factors(prepared, answer, indices[name][1:])

@@ -83,7 +83,7 @@ def calibration_ranks(
     found = list(parallel_map(simulate, zip(truths, stream.spawn(simulations), strict=True)))
 
     ranks = {name: np.array([[one[name] for one in found]]) for name in found[0]}
-    factors = result._models(wanted).prepared.factors
+    factors = result.live(wanted).prepared.factors
     varying = varying_factors(factors.values(), answer_of(result, position, wanted).problem.runs)
     inputs = np.array(result.inputs)[list(varying)]
     group = xr.Dataset(
