@@ -72,8 +72,8 @@ def fit_cluster(
         mixture, chances = solve(weights)
     else:
         points = em.Points(z, indicators)
-        counts = _component_counts(len(latent) + len(factors), size, relations)
-        best = _best_mixture(points, weights, ridge, counts, rng)
+        variables, constrained = len(latent) + len(factors), len(relations.matrix) > 0
+        best = _best_mixture(points, weights, ridge, variables, constrained, rng)
         solve = partial(_refitted, points, best, ridge)
         mixture, chances = best.mixture, best.chances
     copula = Copula(marginals, latent, mixture, factors, _by_factor(chances, factors), relations)
@@ -213,27 +213,30 @@ def _by_factor(chances: Floats, factors: Sequence[Factor]) -> tuple[Floats, ...]
     return tuple(np.split(chances, ends, axis=1)[:-1])
 
 
-def _component_counts(variables: int, size: float, relations: Relations) -> Sequence[int]:
-    if variables == 1:
-        return (1,)
-    # A constraint is a curved sheet in the latent space. BIC would tile it with ever more
-    # components, which follow the noise along it, although the constraint is enforced anyway.
-    most = max(4, size**0.5 / 5) if len(relations.matrix) else np.inf
-    return [count for count in _COUNTS if count <= most]
-
-
 def _best_mixture(
     points: em.Points,
     weights: Floats,
     ridge: float,
-    counts: Sequence[int],
+    variables: int,
+    constrained: bool,
     rng: np.random.Generator,
 ) -> em.Fitted:
+    # A constraint is a curved sheet in the latent space. BIC would tile it with ever more
+    # components, which follow the noise along it, although the constraint is enforced anyway.
+    most = 1 if variables == 1 else max(4, weights.sum() ** 0.5 / 5) if constrained else np.inf
+    counts = [count for count in _COUNTS if count <= most]
     rows = rng.permutation(len(weights))[:_SEARCH_ROWS]
-    some = em.Points(points.z[rows], points.indicators[rows])
-    best = em.select_mixture(
-        some, rng, weights[rows], counts=counts, starts=2, tolerance=3e-4, ridge=ridge
-    )[0]
+    some, their = em.Points(points.z[rows], points.indicators[rows]), weights[rows]
+    best, bic = em.select_mixture(
+        some, rng, their, counts=counts, starts=2, tolerance=3e-4, ridge=ridge
+    )
+    if len(best.mixture.weights) > 1 and not constrained:
+        # Unless one Gaussian will do, the mixture only approximates. The bootstrap shows the noise
+        # of too many components but not the bias of too few, so AIC's larger choice is safer.
+        refund = points.monomials * max(float(np.log(their.sum())) - 2, 0)
+        count = min(bic, key=lambda k: bic[k] - k * refund)
+        if count > len(best.mixture.weights):
+            best = em.fit_mixture(some, count, rng, their, starts=2, tolerance=3e-4, ridge=ridge)
     return em.fit_em(points, best, weights, tolerance=2e-5, ridge=ridge)
 
 

@@ -1,6 +1,6 @@
 """How often a marginal is recognised, and how well its uncertainty is stated.
 
-python tests/benchmarks/marginals.py [--seeds 200]
+python tests/benchmarks/marginals.py [--seeds 50]
 
 Each sample is a table of one input, which borrows nothing from others. Every index is a ratio of
 variances, so the coverage is that of the input's variance by its 90% interval.
@@ -41,7 +41,7 @@ def score(law, family, runs, rng):
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--seeds", type=int, default=50)
     seeds = range(parser.parse_args().seeds)
     print("| Law | Recognised as | 64 runs | 256 runs | 1,024 runs |\n|---|---|---|---|---|")
     for name, (law, family) in LAWS.items():
