@@ -40,11 +40,9 @@ def test_show_opens_a_figure_that_pyplot_did_not_know(em, monkeypatch):
     assert shown == [figure]
 
 
-def test_global_settings_stay_as_they_were(em, tmp_path):
+def test_global_settings_stay_as_they_were(em):
     pyplot.get_backend()
     with matplotlib.rc_context({"font.size": 11}):
         before = dict(matplotlib.rcParams)
-        pyplot.close(em.plot())
-        em.report(tmp_path / "report.html")
+        em.plot()
         assert dict(matplotlib.rcParams) == before
-    assert not pyplot.get_fignums()

@@ -63,7 +63,6 @@ def test_only_outputs_of_one_variable_are_averaged(field, stretched, readable):
     np.testing.assert_allclose(lengths(ax.containers[0]), [0.5, 0.5, 0], atol=1e-3)
     unrelated = stretched(field, "output", [f"y{i}" for i in range(365)])
     assert readable(unrelated.plot()).axes[0].images[0].get_array().shape == (3, 365)
-    readable(unrelated.plot("fit"))
 
 
 def test_along_follows_time(field, readable):

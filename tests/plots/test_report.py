@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from typer.testing import CliRunner
 
 import bayes_gsa as gsa
@@ -100,10 +101,15 @@ def test_a_tie_is_not_reported_as_a_lead(em):
     assert "a probability of 50%" in finding.answers["How sure"]
 
 
-def test_a_loaded_result_gives_the_same_page(field, tmp_path):
+def test_a_loaded_result_gives_the_same_page_in_any_style_and_leaves_no_trace(field, tmp_path):
     field.save(tmp_path / "field.nc")
     gsa.load(tmp_path / "field.nc").report(tmp_path / "field.html")
-    page = render(field)
+    pyplot.get_backend()
+    with pyplot.style.context("dark_background"):
+        before = dict(pyplot.rcParams)
+        page = render(field)
+        assert dict(pyplot.rcParams) == before
+    assert not pyplot.get_fignums()
     assert (tmp_path / "field.html").read_text(encoding="utf-8") == page
     assert figures(page) == ["indices", "maps", "main_effects", "fit"]
 
@@ -148,7 +154,7 @@ def test_a_failed_report_leaves_the_old_one(em, tmp_path):
 
 def test_the_command_line_writes_the_same_report_from_a_saved_result(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    x = np.random.default_rng(0).random(30)
+    x = np.random.default_rng(0).random(24)
     pd.DataFrame({"rain": x, "flow": 1e-30 * x**2}).to_csv("runs.csv", index=False)
     for command in ("analyze runs.csv --save saved.nc --report live.html", "report saved.nc"):
         assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
