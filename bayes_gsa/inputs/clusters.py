@@ -221,9 +221,10 @@ def _best_mixture(
     constrained: bool,
     rng: np.random.Generator,
 ) -> em.Fitted:
+    size = float(weights.sum())
     # A constraint is a curved sheet in the latent space. BIC would tile it with ever more
     # components, which follow the noise along it, although the constraint is enforced anyway.
-    most = 1 if variables == 1 else max(4, weights.sum() ** 0.5 / 5) if constrained else np.inf
+    most = 1 if variables == 1 else max(4, size**0.5 / 5) if constrained else np.inf
     counts = [count for count in _COUNTS if count <= most]
     rows = rng.permutation(len(weights))[:_SEARCH_ROWS]
     some, their = em.Points(points.z[rows], points.indicators[rows]), weights[rows]
