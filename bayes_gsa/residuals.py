@@ -75,3 +75,8 @@ def involvement_of(shares: Floats) -> Floats:
     for _ in range(20):
         some = np.maximum(1 - np.prod(1 - some * shares, axis=-1, keepdims=True), 1e-3)
     return some * shares
+
+
+def deepened(involvement: Floats, rng: np.random.Generator) -> Floats:
+    """Chances (models, d) raised at random, since finer structure involves more inputs at once."""
+    return 1 - (1 - involvement.clip(0, 1)) ** (1 + rng.exponential(1.5, (len(involvement), 1)))

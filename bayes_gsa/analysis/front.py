@@ -19,6 +19,7 @@ from bayes_gsa.results.answer import Answer
 from bayes_gsa.results.live import Live
 from bayes_gsa.results.result import Result
 from bayes_gsa.results.tree import build_tree
+from bayes_gsa.runs.limits import check_result_size
 from bayes_gsa.runs.study import Study, study
 
 
@@ -32,7 +33,7 @@ def analyze(
     second_order: bool = False,
     shapley: bool = False,
     missing: Sequence[float | str] = (),
-    where: str | None = None,
+    where: str | Sequence[str] | None = None,
     scale: str | None = None,
     rng: Seed = None,
     progress: Progress | None = None,
@@ -51,8 +52,8 @@ def analyze(
         distributions, a dict by name (which may cover only some), or a SALib problem. Those not
         given are estimated, and that uncertainty is in the intervals.
     method
-        ``"auto"``, ``"hdmr"``, ``"mixture"``, ``"em"`` or ``"gmdh"``, or a configured `HDMR`,
-        `Mixture`, `EM` or `GMDH`.
+        ``"auto"``, ``"hdmr"``, ``"gp"``, ``"mixture"``, ``"em"`` or ``"gmdh"``, or a configured
+        `HDMR`, `GP`, `Mixture`, `EM` or `GMDH`.
     groups
         Input names by group name. A group takes its members' place in the result.
     second_order
@@ -86,6 +87,7 @@ def analyze(
     progress = progress or _quiet
     progress("Reading the runs", 0.0)
     prepared = study(x, y, inputs=inputs, groups=groups, missing=missing, where=where, scale=scale)
+    check_result_size(len(prepared.table.outputs), len(prepared.factors), second_order)
     answers = _answers(prepared, request, seed, progress)
     settings = {
         "method": method if isinstance(method, str) else repr(method),

@@ -58,8 +58,8 @@ def checked(answer: Answer) -> Answer:
         )
     elif worst - 1 > 2 * (fit.settled_r_hat - 1):
         doubts.append(
-            f"The chains disagree on an index (R-hat {worst:.2f}), so its interval spans them all. "
-            "More runs, or more draws in the method's settings, would settle it."
+            "The chains disagree on an index, so its interval spans them all; fit_quality() has "
+            "the R-hat. More runs, or more draws in the method's settings, would settle it."
         )
     return replace(answer, r_hat=worst, doubts=tuple(doubts))
 

@@ -76,7 +76,9 @@ def analyze(
     ] = None,
     where: Annotated[Many, _option("--where", "TEST", 'Keep runs where, say, "NSE > 0.5".')] = None,
     scale: Annotated[str | None, _option("--scale", "log|rank", "Analyse this scale of y.")] = None,
-    method: Annotated[str, _option("--method", "M", "auto, hdmr, mixture, em or gmdh.")] = "auto",
+    method: Annotated[
+        str, _option("--method", "M", "auto, hdmr, gp, mixture, em or gmdh.")
+    ] = "auto",
     group: Annotated[Many, _option("--group", "NAME=A,B", "Take these inputs together.")] = None,
     second_order: Annotated[
         bool, typer.Option("--second-order", help="Add the index of each pair.")

@@ -13,7 +13,7 @@ from bayes_gsa.gp.covariance import Scales, most_probable_scales
 from bayes_gsa.gp.process import Coordinates, KernelModels
 from bayes_gsa.gp.smoother import Features, Smoother
 from bayes_gsa.hdmr.basis import Basis
-from bayes_gsa.residuals import FINE, evidence_of_signal, structure_shares
+from bayes_gsa.residuals import FINE, deepened, evidence_of_signal, structure_shares
 from bayes_gsa.transforms import Transform, handicap, notes_on, transforms_to_try
 
 SCALE_RUNS = 400
@@ -71,53 +71,60 @@ class GP:
         return best
 
     def sample(self, problem: Problem, smoother: Smoother, rng: np.random.Generator) -> Fit:
-        features, y, count = smoother.features, problem.runs.y, self.chains * self.draws
-        values, nugget = features.eigenvalues, smoother.nugget
-        # Where residuals are even, these have the posterior's covariance.
-        shocks = (
-            features.values
-            @ (smoother.residuals * rng.standard_normal((count, len(smoother.runs)))).T
-        )
-        shocks /= np.sqrt(values * (values + nugget))[:, None]
-        coefficients = smoother.coefficients + np.vstack([np.zeros(len(values)), shocks.T])
+        """Draws about a smoother's mean."""
+        models, y = _draws(smoother, self.chains * self.draws, rng), problem.runs.y
+        residual = _residual(problem, smoother, models, rng)
+        # The length scales are fitted, and can find a pattern in noise, so some draws see none.
+        signal = special.expit(evidence_of_signal(smoother.error, len(smoother.runs)))
+        blind = np.append(False, rng.random(len(models) - 1) > signal)
+        models.weights[blind] *= 1e-6
+        residual.variance[blind] = y.var()
 
-        noise_share = 1 - smoother.leverages
-        models = KernelModels(
-            features.coordinates,
-            features.stretch,
-            features.centres,
-            coefficients @ features.rotation,
-            smoother.transform,
-            float(np.sqrt(np.mean(smoother.residuals**2 * noise_share))),
-        )
         held_out = np.full(len(y), np.nan)
         held_out[smoother.runs] = smoother.held_out
-        # The draws hold the rest of the leave-one-out error.
-        squares = (y[smoother.runs] - smoother.held_out) ** 2 * noise_share
-        variance = squares.mean() * np.exp(
-            rng.normal(0, squares.std() / squares.mean() / np.sqrt(len(squares)), 1 + count)
-        )
-        energies = smoother.coefficients**2 * values / len(squares)
-        fine = energies[energies < FINE * models.noise_sd**2].sum() / models.noise_sd**2
-        structure = structure_shares(np.full(1 + count, fine + smoother.leverages.mean() / 2), rng)
-        # The length scales are fitted, and can find a pattern in noise, so some draws see none.
-        signal = special.expit(evidence_of_signal(smoother.error, len(squares)))
-        blind = np.append(False, rng.random(count) > signal)
-        models.weights[blind] *= 1e-6
-        variance[blind] = y.var()
-        rates = np.exp(features.scales.log_rates)
-        involvement = np.tile(rates / (rates + rates.max()), (1 + count, 1))
+        lengths = np.sqrt(5 / np.exp(smoother.features.scales.log_rates))
+        groups = {
+            "kernel": xr.Dataset({"length_scale": ("column", lengths)}, {"column": problem.names})
+        }
+        notes = notes_on(smoother.transform)
+        return Fit(self.name, models, residual, self.chains, held_out, groups=groups, notes=notes)
 
-        scales = xr.Dataset(
-            {"length_scale": ("column", np.sqrt(5 / rates))}, {"column": problem.names}
-        )
-        residual = Residual(variance, structure, involvement)
-        return Fit(
-            self.name,
-            models,
-            residual,
-            self.chains,
-            held_out,
-            groups={"kernel": scales},
-            notes=notes_on(smoother.transform),
-        )
+
+def _draws(smoother: Smoother, count: int, rng: np.random.Generator) -> KernelModels:
+    """The mean, then draws that have the posterior's covariance where residuals are even."""
+    features, residuals = smoother.features, smoother.residuals
+    shocks = (residuals * rng.standard_normal((1 + count, len(residuals)))) @ features.values.T
+    shocks /= np.sqrt(features.eigenvalues * (features.eigenvalues + smoother.nugget))
+    shocks[0] = 0
+    return KernelModels(
+        features.coordinates,
+        features.stretch,
+        features.centres,
+        (smoother.coefficients + shocks) @ features.rotation,
+        smoother.transform,
+        float(np.sqrt(np.mean(residuals**2 * (1 - smoother.leverages)))),
+    )
+
+
+def _residual(
+    problem: Problem, smoother: Smoother, models: KernelModels, rng: np.random.Generator
+) -> Residual:
+    """The part of the leave-one-out error that the draws do not hold."""
+    squares, count = (problem.runs.y[smoother.runs] - smoother.held_out) ** 2, len(models)
+    nugget = np.mean(squares * (1 - smoother.leverages))
+    # Between the runs the draws vary less than the error there, and the rest is structure.
+    means = models.take(np.arange(9)).mean(
+        problem.law.sample(rng.random((256, problem.law.dimension)))
+    )
+    between = max(squares.mean() - nugget - np.mean((means[1:] - means[0]) ** 2), 0)
+
+    energies = smoother.coefficients**2 * smoother.features.eigenvalues / len(squares)
+    fine = energies[energies < FINE * models.noise_sd**2].sum() / models.noise_sd**2
+    in_nugget = structure_shares(np.full(count, fine + smoother.leverages.mean()), rng)
+    doubt = rng.lognormal(0, squares.std() / squares.mean() / np.sqrt(len(squares)), count)
+    rates = np.exp(smoother.features.scales.log_rates)
+    return Residual(
+        (nugget + between) * doubt,
+        (nugget * in_nugget + between) / (nugget + between),
+        deepened(np.tile(rates / (rates + rates.max()), (count, 1)), rng),
+    )

@@ -18,7 +18,7 @@ MAX_FUNCTIONS = 64
 # Of an unbounded input, higher powers have their variance beyond the runs, where nothing checks
 # them. Its later functions are polynomials in a bounded coordinate.
 UNBOUNDED_POWERS = 3
-UNBOUNDED_WAVES = 13
+UNBOUNDED_WAVES = 14
 
 # The trapezoid rule in the normal score, which converges fast and reaches far into the tails.
 SCORE_REACH = 6.0
@@ -90,8 +90,7 @@ class Levels(Family):
 class Polynomials(Family):
     """Polynomials in x or log x.
 
-    They are Legendre's for a uniform or log-uniform input, and begin as Hermite's for a normal or
-    log-normal one.
+    They are Legendre's for a uniform or log-uniform input, and begin as Hermite's for a normal one.
     """
 
     logarithmic: bool
@@ -135,11 +134,14 @@ class Polynomials(Family):
         if self.bounded:
             # Just beyond the ends, as under an estimated law, the polynomials are still tame.
             return legendre(np.minimum(np.maximum(t, -1.02), 1.02), size)
-        powers = legendre(t, min(size, UNBOUNDED_POWERS + 1))
-        if size == len(powers):
-            return powers
-        waves = legendre(special.erf(t), min(size - 1, UNBOUNDED_POWERS + UNBOUNDED_WAVES))
-        return np.vstack([powers, waves[UNBOUNDED_POWERS:]])
+        raw = [legendre(t, UNBOUNDED_POWERS + 1)]
+        if self.logarithmic:
+            # The input itself, whose tail no polynomial in its logarithm follows.
+            raw = [raw[0][:2], np.exp(t[None] * (self.high - self.low) / 2), raw[0][2:]]
+        if size > UNBOUNDED_POWERS + 1:
+            waves = legendre(special.erf(t), min(size, 1 + UNBOUNDED_WAVES))
+            raw.append(waves[1:])
+        return np.vstack(raw)[:size]
 
     def values(self, x: Floats, functions: Ints) -> Floats:
         raw = self._raw(self.coordinate(x), functions[-1] + 1)
@@ -149,7 +151,9 @@ class Polynomials(Family):
         coordinate = f"log {name}" if self.logarithmic else name
         text = f"polynomials in {coordinate}, orthonormal under its distribution"
         if not self.bounded:
-            text += f" (from P{UNBOUNDED_POWERS + 1} on, bounded in the tails)"
+            itself = f"P2 brings in {name} itself; " if self.logarithmic else ""
+            first_wave = UNBOUNDED_POWERS + 1 + self.logarithmic
+            text += f" ({itself}from P{first_wave} on, no higher powers but bounded functions)"
         return text
 
 

@@ -11,6 +11,7 @@ from bayes_gsa.hdmr.gibbs import State
 from bayes_gsa.hdmr.search import Search
 from bayes_gsa.residuals import (
     FINE,
+    deepened,
     involvement_of,
     neighbour_correlation,
     residual_variances,
@@ -121,7 +122,7 @@ def _unresolved(
     total = tail.sum(axis=1, keepdims=True) + 1e-300
     shares = tail @ search.regression.terms.incidence(search.regression.x.shape[1]) / total
     which = rng.integers(len(some), size=1 + len(states))
-    return (total / noise)[which, 0], involvement_of(shares)[which]
+    return (total / noise)[which, 0], deepened(involvement_of(shares)[which], rng)
 
 
 def _groups(

@@ -124,12 +124,12 @@ def central_models(fits: Sequence[Fit], most_terms: int = 300) -> Expansion:
 
 def principal_components(standard: Floats) -> tuple[Floats, Floats]:
     """Loadings (m, k) and scores (k, n) of variance 1, for standardised outputs (m, n)."""
-    values, vectors = np.linalg.eigh(standard @ standard.T / standard.shape[1])
-    values, vectors = values[::-1][:MOST_COMPONENTS], vectors[:, ::-1][:, :MOST_COMPONENTS]
-    loadings = vectors * np.sqrt(np.maximum(values, 0))
+    n = standard.shape[1]
+    left, values, right = _leading_singular(standard, min(MOST_COMPONENTS, n - 1))
+    loadings = left * values / np.sqrt(n)
     worst_leftover = 1 - np.cumsum(loadings**2, axis=1).min(axis=0)
-    k = min(1 + np.count_nonzero(worst_leftover > NEGLIGIBLE_LEFTOVER), len(values))
-    return loadings[:, :k], (vectors[:, :k] / np.sqrt(values[:k])).T @ standard
+    k = 1 + np.count_nonzero(worst_leftover > NEGLIGIBLE_LEFTOVER)
+    return loadings[:, :k], right[:k] * np.sqrt(n)
 
 
 def _is_white(leftover: Floats, k: int) -> bool:
@@ -137,9 +137,13 @@ def _is_white(leftover: Floats, k: int) -> bool:
     m, n = leftover.shape
     scaled = leftover / np.maximum(np.linalg.norm(leftover, axis=1, keepdims=True), 1e-150)
     marchenko_pastur_edge = (1 + np.sqrt(m / n)) ** 2 * m / max(m - k, 1)
-    return bool(
-        np.linalg.eigvalsh(scaled @ scaled.T)[-1] < 1.5 * marchenko_pastur_edge and m > 2 * k
-    )
+    return bool(m > 2 * k and _leading_singular(scaled, 1)[1][0] ** 2 < 1.5 * marchenko_pastur_edge)
+
+
+def _leading_singular(matrix: Floats, k: int) -> tuple[Floats, Floats, Floats]:
+    from sklearn.utils.extmath import randomized_svd
+
+    return randomized_svd(matrix, k, random_state=0)
 
 
 def _fit_component(method: HDMR, problem: Problem, task: tuple[Floats, np.random.Generator]) -> Fit:

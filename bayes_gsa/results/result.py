@@ -97,9 +97,9 @@ class Result:
 
     def overall(self, ci_prob: float = 0.9) -> pd.DataFrame:
         """The indices averaged over the outputs, weighted by their variances."""
-        variance, names = self._facts["variance"].reset_coords(drop=True), self._per_input
-        best = None if self._best is None else weighted_over_outputs(self._best[names], variance)
-        return interval_table(weighted_over_outputs(self.draws[names], variance), best, ci_prob)
+        names = self._per_input
+        best = None if self._best is None else weighted_over_outputs(self._best, names)
+        return interval_table(weighted_over_outputs(self.draws, names), best, ci_prob)
 
     def fit_quality(self) -> pd.DataFrame:
         """For each output: the method, the runs, R^2 on held-out runs and the worst R-hat.

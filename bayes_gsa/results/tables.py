@@ -41,8 +41,9 @@ def labels_index(data: xr.Dataset | xr.DataArray, *dims: object) -> pd.Index:
     return pd.MultiIndex(levels, list(codes), names=list(dims))
 
 
-def weighted_over_outputs(indices: xr.Dataset, variance: xr.DataArray) -> xr.Dataset:
-    """sum_k V_k S_k / sum_k V_k over the outputs k that vary."""
-    varying = np.flatnonzero(variance > 0) if (variance > 0).any() else np.arange(len(variance))
-    weights = variance.isel(output=varying) / variance.sum()
-    return (indices.isel(output=varying) * weights).sum("output", skipna=False)
+def weighted_over_outputs(draws: xr.Dataset, names: list[str]) -> xr.Dataset:
+    """sum_k V_k S_k / sum_k V_k over the outputs k that vary, for each of the named indices."""
+    variance = draws["output_variance"]
+    return (draws[names] * variance).sum("output", min_count=1) / variance.sum(
+        "output", min_count=1
+    )

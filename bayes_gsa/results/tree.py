@@ -26,6 +26,7 @@ DIMENSIONS = {
     "Shapley": ("input",),
     "S2": ("input", "other"),
     "unexplained": (),
+    "output_variance": (),
 }
 # Plots need no more runs than these, and the user has the table.
 MAX_KEPT_RUNS = 10_000
@@ -98,7 +99,9 @@ def _index_groups(
     found = {i: answer for i, answer in enumerate(answers) if answer is not None}
     shapes = [answer.by_chain(answer.indices["unexplained"]).shape for answer in found.values()]
     chains, draws = np.min(shapes or [(1, 1)], axis=0)
-    names = {"S1", "ST", "ST_joint", "unexplained"}.union(*(a.indices for a in found.values()))
+    names = {"S1", "ST", "ST_joint", "unexplained", "output_variance"}.union(
+        *(a.indices for a in found.values())
+    )
     sampled, best = {}, {}
     for name in filter(names.__contains__, DIMENSIONS):
         dims = ("output", *DIMENSIONS[name])

@@ -4,9 +4,11 @@ from bayes_gsa.errors import InputError
 
 MIN_RUNS = 10
 MAX_RUNS = 20_000_000
-MAX_INPUTS = 10_000
-MAX_OUTPUTS = 100_000
+MAX_INPUTS = 3_000
+MAX_OUTPUTS = 20_000
 MAX_CELLS = 250_000_000
+# Each index has some hundreds of draws.
+MAX_INDICES = 250_000
 MAX_LEVELS = 100
 # The fourth power of an output's range must fit in a float.
 MAX_OUTPUT_RANGE = 1e70
@@ -26,3 +28,14 @@ def check_size(runs: int, inputs: int = 0, outputs: int = 0) -> None:
             raise InputError(
                 f"The table has {count:,} {what}; the limit is {limit:,}, so {remedy}."
             )
+
+
+def check_result_size(outputs: int, factors: int, second_order: bool) -> None:
+    """Refuse a question whose draws would not fit in memory."""
+    count = outputs * factors ** (1 + second_order)
+    if count > MAX_INDICES:
+        what = "second-order indices" if second_order else "indices of each kind"
+        raise InputError(
+            f"The result would hold {count:,} {what}; the limit is {MAX_INDICES:,}, so group the "
+            "inputs, or analyse the outputs in batches."
+        )

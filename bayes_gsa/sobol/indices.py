@@ -16,7 +16,7 @@ PILOT_POINTS = 256
 def index_draws(
     fit: Fit, problem: Problem, questions: Questions, shifts: Parts, rng: np.random.Generator
 ) -> Parts:
-    """The indices and ``unexplained`` for each model of a fit, as shares of Var(y).
+    """Each model's indices and ``unexplained``, as shares of its ``output_variance``.
 
     The first row belongs to the central model. The others also carry the `shifts` that stand for
     the doubt about the law of the inputs, the error of integration, and a share of the residual.
@@ -97,4 +97,8 @@ def _with_residual(shares: Parts, fit: Fit, questions: Questions) -> Parts:
         name: shares[name] * per_model(resolved, values) + values * per_model(unresolved, values)
         for name, values in residual_shares(fit.residual.involvement, questions).items()
     }
-    return indices | {"unexplained": np.maximum(1 - resolved - unresolved, 0)}
+    unexplained = np.maximum(1 - resolved - unresolved, 0)
+    return indices | {
+        "unexplained": unexplained,
+        "output_variance": explained + fit.residual.variance,
+    }

@@ -29,7 +29,7 @@ MAX_CLOSE_REPLICATES = 24
 RELATIVE_ERROR = 0.25
 ABSOLUTE_ERROR = 2e-4
 # If totals differ by this much between batches, the tails are heavy, and all draws get more points.
-HEAVY_TAIL_ERROR = 0.03
+HEAVY_TAIL_ERROR = 0.02
 LAWS = 72
 DEPENDENT_LAWS = 48
 LAW_POINTS = 512

@@ -36,8 +36,8 @@ def test_the_summary_keeps_the_order_of_the_table(result):
     assert table.loc["flat"].isna().all(axis=None)
 
 
-def test_the_overall_index_is_weighted_by_variance(result, runs):
-    weights = np.array([runs[1].var(), 9 * runs[0]["unused"].var()])
+def test_the_overall_index_is_weighted_by_variance(result):
+    weights = np.array([5.01, 9])
     assert_allclose(
         result.overall().S1, weights @ [FIRST, [0, 0, 0, 1, 0]] / weights.sum(), atol=1e-4
     )
