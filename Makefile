@@ -15,6 +15,13 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: .venv/.installed-dev
+	$(BIN)/mkdocs build --strict
+
+# To store new outputs in the notebooks: make notebooks FLAGS=--inplace
+notebooks: .venv/.installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter execute --timeout 900 $(FLAGS) notebooks/*.ipynb
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 12) and "Python 3.12 or later is needed: run make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv

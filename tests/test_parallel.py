@@ -1,0 +1,60 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+from pandas.testing import assert_frame_equal
+
+import bayes_gsa as gsa
+from bayes_gsa.parallel import parallel_map, thread_pools
+
+
+def test_nested_work_stays_on_its_worker_with_one_blas_thread():
+    def outer(_):
+        inner = set(parallel_map(lambda _: threading.get_ident(), range(4)))
+        return inner == {threading.get_ident()}, {
+            pool["num_threads"] for pool in thread_pools().info()
+        }
+
+    with gsa.workers(2):
+        assert list(parallel_map(outer, range(3))) == [(True, {1})] * 3
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_numbers():
+    from distributed import LocalCluster
+
+    x = np.random.default_rng(0).random((60, 3))
+    y = x @ np.arange(1, 19).reshape(3, 6) + x[:, :1] * x[:, 1:2]
+    options = {"method": gsa.HDMR(terms=30, draws=20), "rng": 0}
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
+        doomed = [next(iter(cluster.workers.values())).pid]
+
+        def kill_midway(stage, fraction):
+            if 0.2 < fraction < 1 and doomed:
+                os.kill(doomed.pop(), signal.SIGKILL)
+
+        with gsa.workers(scheduler=cluster.scheduler_address):
+            remote = gsa.analyze(x, y, progress=kill_midway, **options)
+            one_output = gsa.analyze(x, y[:, 0], **options)
+        assert cluster.scheduler.n_tasks > 0
+    assert not doomed
+    assert_frame_equal(remote.summary(), gsa.analyze(x, y, **options).summary())
+    assert_frame_equal(one_output.summary(), gsa.analyze(x, y[:, 0], **options).summary())
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    # numba finds no place for the cache of code that has no file, as in a read-only installation.
+    code = "from bayes_gsa.jit import kernel\nprint(kernel(lambda value: value + 1)(1))"
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path
+    )
+    assert done.stdout == "2\n", done.stderr
+
+
+def test_a_bad_number_of_workers_is_refused():
+    with pytest.raises(gsa.InputError, match="jobs"), gsa.workers(0):
+        pass
