@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from bayes_gsa.results.notes import listed
@@ -78,7 +79,7 @@ def _sections(result: "Result", ci_prob: float) -> Iterator[Section]:
             tables.append(_rows(largest.set_axis([" & ".join(p) for p in largest.index]), "pair"))
         lines = [f"Unexplained: {_interval(unexplained.loc[output], 'unexplained')}"]
         if names := fixable.inputs[output]:
-            limit = fixable.ST_high[output]
+            limit = np.ceil(1000 * fixable.ST_high[output]) / 1000
             lines.append(f"Can be fixed: {listed(names, 8)} (joint total at most {limit:.3f})")
         heading = f"{output}: {facts.runs:,} runs, {facts.method}, {intervals}"
         yield Section(heading, tuple(tables), tuple(lines))

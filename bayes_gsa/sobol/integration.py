@@ -32,6 +32,8 @@ ABSOLUTE_ERROR = 2e-4
 HEAVY_TAIL_ERROR = 0.02
 LAWS = 72
 DEPENDENT_LAWS = 48
+# Resampling does not see how far a mixture is from a law with edges, so its spread is raised.
+COPULA_WIDENING = 1.2
 LAW_POINTS = 512
 LAWS_ON_COMMON_POINTS = 12
 
@@ -162,7 +164,10 @@ class Integrator:
         joined = _joined(measured)
         if self.law.clusters:
             # A bootstrap repeats the bias of the fit it starts from, so only its spread counts.
-            return {name: values - values.mean(axis=0) for name, values in joined.items()}
+            return {
+                name: COPULA_WIDENING * (values - values.mean(axis=0))
+                for name, values in joined.items()
+            }
         # The posterior of the marginals often has a spike at the best law, which must stay there.
         best = to_shares(self._replicate((models, n, seed)))
         return {name: values - best[name] for name, values in joined.items()}

@@ -6,7 +6,7 @@ MOST_TERMS = 3000
 
 
 def openturns(x, y, inputs):
-    """S1 and ST (2, d) from a sparse polynomial chaos by LARS, its degree chosen by leave-one-out."""
+    """S1 and ST (2, d) from polynomial chaos by LARS, its degree chosen by leave-one-out."""
     import openturns as ot
 
     ot.Log.Show(ot.Log.NONE)
