@@ -99,6 +99,10 @@ class Block:
         fields = (self.heights, self.centres, self.widths, self.pivots, self.spans, self.excesses)
         return Block(self.inputs, *(values[positions] for values in fields))
 
+    def softened(self, factor: float) -> "Block":
+        """The block with the same borders between its components, but so many times as wide."""
+        return replace(self, heights=self.heights / factor, widths=self.widths * np.sqrt(factor))
+
     def times(self, other: "Block") -> "Block":
         """The block of both sets of inputs, with a component for each pair of components."""
         inputs = self.inputs + other.inputs

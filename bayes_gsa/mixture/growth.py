@@ -34,6 +34,8 @@ MAX_FACTORS = 3
 # A split must promise this share of the best one.
 WEAKEST_SPLIT = 0.01
 MAX_PARAMETERS = 4000
+# Steps times runs times parameters squared: some ten seconds.
+MAX_WORK = 1.2e11
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Growth:
         self, clues: Clues, target: Target, freedom: Freedom, start: AnchorFit | None = None
     ) -> None:
         self.clues, self.target, self.z, self.freedom = clues, target, target.z, freedom
+        self.work = 0
         self.refused: set[tuple[InputSet, ...]] = set()
         if start is None:
             sets = freedom.blocks or ()
@@ -71,6 +74,9 @@ class Growth:
         for blocks, steps in self._moves():
             if parameter_count(blocks) > self.freedom.max_parameters:
                 continue
+            self.work += steps * self.z.shape[1] * parameter_count(blocks) ** 2
+            if self.work > MAX_WORK and not self.freedom.components:
+                break
             tried = fit_anchors(blocks, self.target, steps, self.fit.noise)
             if self._score(tried) < self._score(self.fit) - SMALLEST_GAIN:
                 self.fit = tried

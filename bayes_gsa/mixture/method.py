@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
 from bayes_gsa import transforms
 from bayes_gsa.arrays import InputSet
-from bayes_gsa.errors import InputError
+from bayes_gsa.errors import InputError, check_counts
 from bayes_gsa.fit import Fit, Problem
 from bayes_gsa.inputs.marginals import normal_scores
 from bayes_gsa.mixture import sampling
@@ -70,13 +69,10 @@ class Mixture:
                 f"prior={self.prior!r} is not a prior; pass one such as priors.Anchored(), "
                 "or an instance of your own subclass of priors.Prior."
             )
-        for name, least in (("components", 1), ("chains", 1), ("draws", 8), ("tune", 0)):
-            value = getattr(self, name)
-            whole = isinstance(value, Integral) and not isinstance(value, bool)
-            if not (whole and value >= least) and (value is not None or name == "chains"):
-                raise InputError(
-                    f"{name}={value!r} is not valid; pass a whole number from {least} up."
-                )
+        check_counts(chains=(self.chains, 1))
+        for name, least in (("components", 1), ("draws", 8), ("tune", 0)):
+            if getattr(self, name) is not None:
+                check_counts(**{name: (getattr(self, name), least)})
         if self.transform not in (None, *transforms.NAMES):
             names = ", ".join(transforms.NAMES)
             raise InputError(f"Unknown transform {self.transform!r}; choose from {names}.")
@@ -115,7 +111,8 @@ class Mixture:
             blocks = tuple(Block.spread_over(inputs, z, self.components) for inputs in sets)
             return Structure(problem, z, candidates[0].forward(y), scores, candidates[0], blocks)
 
-        found = search(z, y, candidates, Freedom(sets, self.components), rng)
+        freedom = Freedom(sets, self.components)
+        found = search(z, y, candidates, freedom, problem.random_order(rng), rng)
         blocks = found.blocks
         if free and not blocks:
             # Free components carry their own noise, so the model needs at least one.

@@ -41,7 +41,8 @@ def build_model(prior: Prior, structure: Structure, observed: bool = True) -> pm
         level = shared.get("level", 0.0)
         pairs = [(part, z[list(block.inputs)]) for part, block in zip(parts, blocks, strict=True)]
         if any(joint):
-            free = [*pm.Flat(LATENT, shape=(len(blocks) - 1, len(h)))] if len(blocks) > 1 else []
+            latent = pm.Flat(LATENT, shape=(len(blocks) - 1, len(h))) if len(blocks) > 1 else []
+            free = [latent[b] for b in range(len(blocks) - 1)]
             shares = [*free, h - level - sum(free)]
             densities = (_log_density(*pair, c) for pair, c in zip(pairs, shares, strict=True))
             pm.Potential("runs", sum(densities))

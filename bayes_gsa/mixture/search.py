@@ -140,10 +140,11 @@ def search(
     y: Floats,
     transforms: Sequence[Transform],
     freedom: Freedom,
+    order: Ints,
     rng: np.random.Generator,
 ) -> Found:
-    """The transform and the anchored blocks for the runs z (d, n) and y (n,)."""
-    kept, rest = np.split(rng.permutation(len(y)), [np.clip(len(y) // 5, 1, MAX_KEPT_BACK)])
+    """The transform and the anchored blocks for the runs z (d, n) and y (n,), taken in an order."""
+    rest, kept = np.split(order, [-np.clip(len(y) // 5, 1, MAX_KEPT_BACK)])
     judge = Judge.of(z, y, kept, rng)
 
     def within(limit: int) -> Freedom:
@@ -164,6 +165,11 @@ def search(
     rows = np.append(kept, rows)
     target = Target.of(z[:, rows], y[rows], transform)
     last = fit_anchors(winner.best.blocks, target, STEPS, winner.best.noise)
+    if last.noise > 2 * winner.best.noise:
+        # A sharp gate feels no pull from a run that it has put on the wrong side.
+        starts = ([block.softened(factor) for block in winner.best.blocks] for factor in (4, 16))
+        refits = (fit_anchors(blocks, target, 4 * STEPS, last.noise) for blocks in starts)
+        last = min(last, *refits, key=lambda fit: fit.noise)
     left_out = judge.left_out_squares(last, transform, rows)[: len(kept)]
     surprise = np.mean(judge.kept_back_squares(winner.best, transform) - left_out)
     optimism = np.zeros(len(y))
