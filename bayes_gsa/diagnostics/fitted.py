@@ -45,11 +45,21 @@ def mixture_of(result: Result, position: int, wanted: str) -> tuple[Mixture, Str
     """The method of a mixture's result, and the transform, blocks and anchors that it found."""
     answer = answer_of(result, position, wanted)
     method, models = result.live(wanted).method, answer.fit.models
+    assert isinstance(method, Mixture)
     assert isinstance(models, BlockModels)
     runs = answer.problem.runs
     z = np.array([models.scores.column(j, values) for j, values in enumerate(runs.x.T)])
     h = models.transform.forward(runs.y)
     return method, Structure(answer.problem, z, h, models.scores, models.transform, models.blocks)
+
+
+def check_blocks(structure: Structure, wanted: str) -> None:
+    """Refuse to draw from a prior that has no components to speak of."""
+    if not structure.blocks:
+        raise InputError(
+            f"{wanted} needs blocks, and this fit found no input that helps; "
+            "set them, as in method=Mixture(blocks='joint', components=4)."
+        )
 
 
 def indices_of(result: Result, position: int) -> xr.Dataset:

@@ -6,7 +6,14 @@ import numpy as np
 import xarray as xr
 
 from bayes_gsa.arrays import Floats
-from bayes_gsa.diagnostics.fitted import INDICES, answer_of, indices_of, mixture_of, position_of
+from bayes_gsa.diagnostics.fitted import (
+    INDICES,
+    answer_of,
+    check_blocks,
+    indices_of,
+    mixture_of,
+    position_of,
+)
 from bayes_gsa.errors import check_counts
 from bayes_gsa.fit import Problem
 from bayes_gsa.mixture.models import BlockModels
@@ -57,6 +64,7 @@ def prior_indices(
     position = position_of(result, output, wanted, ("mixture",))
     check_counts(draws=(draws, 8))
     method, structure = mixture_of(result, position, wanted)
+    check_blocks(structure, wanted)
     if prior is not None:
         method = replace(method, prior=prior, sampler=None)
     stream, problem = generator(rng), structure.problem

@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from bayes_gsa.arrays import Floats
-from bayes_gsa.diagnostics.fitted import answer_of, mixture_of, position_of
+from bayes_gsa.diagnostics.fitted import answer_of, check_blocks, mixture_of, position_of
 from bayes_gsa.errors import InputError, check_counts
 from bayes_gsa.mixture.components import Parameters
 from bayes_gsa.mixture.method import Mixture
@@ -71,6 +71,7 @@ def calibration_ranks(
     position = position_of(result, output, wanted, ("mixture",))
     check_counts(simulations=(simulations, 10), runs=(runs, 1))
     own, structure = mixture_of(result, position, wanted)
+    check_blocks(structure, wanted)
     if not isinstance(method := method or own, Mixture):
         raise InputError(f"method={method!r} is not valid; pass a Mixture(...), or nothing.")
     stream = generator(rng)

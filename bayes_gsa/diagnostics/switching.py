@@ -44,16 +44,15 @@ def label_switching(result: Result, *, output: str | None = None) -> pd.DataFram
     posterior, anchors = tree["posterior"].to_dataset(), tree["constant_data"].to_dataset()
     for b in takewhile(lambda b: scoped(b, "inputs") in anchors, count()):
         drawn = _parameters(posterior, b)
-        gates = anchors[scoped(b, "anchor_centres")].to_numpy()
+        k = drawn.shape[2]
         # Where the centres are not drawn, the anchors say which component is which.
-        fixed = [] if scoped(b, "centres") in posterior else [gates]
-        places = [np.broadcast_to(g, (*drawn.shape[:2], *g.shape)) for g in fixed]
-        labels = matched_labels(np.concatenate([drawn, *places], axis=-1))
+        moving = scoped(b, "centres") in posterior
+        labels = matched_labels(drawn) if moving else np.broadcast_to(np.arange(k), drawn.shape[:3])
         relabelled = np.take_along_axis(drawn, labels[..., None], axis=2)
         rows[scope(b)] = (
             ", ".join(anchors[scoped(b, "inputs")].to_numpy()),
-            len(gates),
-            _unusual(labels.reshape(-1, len(gates))),
+            k,
+            _unusual(labels.reshape(-1, k)),
             np.mean([_unusual(chain) for chain in labels]),
             _worst_r_hat(drawn),
             _worst_r_hat(relabelled),

@@ -87,3 +87,12 @@ def test_errors_name_the_remedy(linear, expansion, reloaded):
     for function in (prior_indices, posterior_predictive):
         with pytest.raises(gsa.InputError, match=r"call analyze\(\) again"):
             function(loaded)
+
+
+def test_a_fit_of_pure_noise_has_no_prior_to_draw_from_but_still_simulates(fit):
+    with pytest.warns(gsa.FitWarning):
+        result = fit("mixture", y=np.random.default_rng(1).standard_normal(120))
+    with pytest.raises(gsa.InputError, match="blocks='joint'"):
+        prior_indices(result)
+    simulated = posterior_predictive(result, rng=0)["posterior_predictive"]["y"]
+    assert simulated.std() == pytest.approx(1, abs=0.2)

@@ -24,9 +24,7 @@ def measured(linear, centres, orders):
     }
     tree = linear.tree.copy()
     tree["posterior"] = linear.draws.assign(drawn)
-    tree["constant_data"] = xr.Dataset(
-        {"block1::inputs": ("m", ["a"]), "block1::anchor_centres": (("k", "m"), CENTRES[:, None])}
-    )
+    tree["constant_data"] = xr.Dataset({"block1::inputs": ("m", ["a"])})
     return label_switching(gsa.Result(tree)).loc["block1"]
 
 
