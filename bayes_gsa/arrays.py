@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and even subsets of an axis."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,3 +9,8 @@ type Bools = NDArray[np.bool_]
 
 # Positions of some columns of the inputs, in increasing order.
 type InputSet = tuple[int, ...]
+
+
+def spread_evenly(n: int, most: int) -> Ints:
+    """At most `most` positions among n, from the first to the last."""
+    return np.linspace(0, n - 1, min(n, most)).round().astype(int)

@@ -8,7 +8,7 @@ from typing import ClassVar, Protocol, Self
 import numpy as np
 import xarray as xr
 
-from bayes_gsa.arrays import Floats, InputSet, Ints
+from bayes_gsa.arrays import Floats, InputSet, Ints, spread_evenly
 from bayes_gsa.inputs.law import InputLaw
 from bayes_gsa.runs.table import Runs
 
@@ -35,8 +35,7 @@ class Problem:
     @property
     def pointwise_runs(self) -> Ints:
         """The runs whose log-likelihood is kept: the same for every method, so LOO compares."""
-        n = len(self.runs.y)
-        return np.linspace(0, n - 1, min(n, MAX_POINTWISE_RUNS)).round().astype(int)
+        return spread_evenly(len(self.runs.y), MAX_POINTWISE_RUNS)
 
     def random_order(self, rng: np.random.Generator) -> Ints:
         """The runs shuffled, but led by the two extremes so that y varies in any subset."""

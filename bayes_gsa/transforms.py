@@ -86,7 +86,8 @@ class Power(Transform):
     def __str__(self) -> str:
         distance = "y" if self.sign > 0 else "-y"
         if self.origin:
-            distance += f" {'-' if self.sign * self.origin > 0 else '+'} {abs(self.origin):.6g}"
+            # Every digit counts, as the origin may be far larger than the spread of y.
+            distance += f" {'-' if self.sign * self.origin > 0 else '+'} {abs(self.origin):.15g}"
         raw, centre, scale = f"log({distance})", self.centre, self.sign * self.scale
         if self.power:
             raw = f"({distance})^{self.power:g}"

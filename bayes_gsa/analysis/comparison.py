@@ -1,6 +1,7 @@
 """Several methods on one table."""
 
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,11 @@ import pandas as pd
 
 from bayes_gsa.analysis.front import analyze
 from bayes_gsa.analysis.methods import method_named
-from bayes_gsa.errors import InputError
+from bayes_gsa.errors import FitWarning, InputError
 from bayes_gsa.fit import Method
 from bayes_gsa.results.display import printable
 from bayes_gsa.results.result import Result
+from bayes_gsa.runs.names import joined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,10 +79,17 @@ def compare(
     for name, method in methods.items():
         start = time.perf_counter()
         try:
-            comparison[name] = analyze(x, y, method=method, **options)
+            with warnings.catch_warnings(action="ignore", category=FitWarning):
+                comparison[name] = analyze(x, y, method=method, **options)
         except InputError as error:
             comparison.refused[name] = str(error)
         comparison.seconds[name] = time.perf_counter() - start
     if not comparison:
         raise InputError(next(iter(comparison.refused.values())))
+    doubters: dict[str, list[str]] = {}
+    for name, result in comparison.items():
+        for doubt in result.doubts:
+            doubters.setdefault(doubt, []).append(name)
+    for doubt, names in doubters.items():
+        warnings.warn(f"With {joined(names)}: {doubt}", FitWarning, stacklevel=2)
     return comparison

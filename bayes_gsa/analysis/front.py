@@ -11,7 +11,7 @@ import numpy as np
 from bayes_gsa.analysis.methods import method_named
 from bayes_gsa.analysis.outputs import Progress, answer_all
 from bayes_gsa.analysis.settling import Request
-from bayes_gsa.errors import FitWarning
+from bayes_gsa.errors import FitWarning, InputError
 from bayes_gsa.fit import Method
 from bayes_gsa.parallel import thread_pools
 from bayes_gsa.problems import Seed, generator, problems_of
@@ -128,7 +128,11 @@ def _answers_from_fewer(
     table = prepared.table
     rows = np.sort(generator(seed).permutation(len(table.y))[:n])
     fewer = replace(prepared, table=replace(table, x=table.x[rows], y=table.y[rows]))
-    return _answers(fewer, Request(request.method), seed, _quiet)
+    try:
+        return _answers(fewer, Request(request.method), seed, _quiet)
+    except InputError:
+        # The method cannot serve so few runs, which leaves a gap in the curve.
+        return [None] * len(table.outputs)
 
 
 def _quiet(stage: str, fraction: float) -> None:

@@ -10,8 +10,8 @@ import xarray as xr
 
 from bayes_gsa.diagnostics.fitted import WITH_DENSITIES, group_of, indices_of, position_of
 from bayes_gsa.errors import InputError
-from bayes_gsa.results.notes import listed
 from bayes_gsa.results.result import Result
+from bayes_gsa.runs.names import listed
 
 # ArviZ's threshold for a sensitivity that matters.
 SENSITIVE = 0.05
@@ -138,6 +138,6 @@ def _scaled(variables: list[str], chosen: Sequence[str] | None) -> list[str]:
     short = {name: name.rpartition("::")[2] for name in variables}
     chosen = [chosen] if isinstance(chosen, str) else chosen
     if not chosen or not set(chosen) <= set(short.values()):
-        known = listed(sorted(map(repr, set(short.values()))))
+        known = listed(sorted(set(short.values())))
         raise InputError(f"priors={chosen!r} is not valid; list some of {known}.")
     return [name for name in variables if short[name] in chosen]

@@ -3,13 +3,13 @@
 import numpy as np
 import xarray as xr
 
+from bayes_gsa.arrays import spread_evenly
 from bayes_gsa.errors import InputError
 from bayes_gsa.mixture.method import Mixture
 from bayes_gsa.mixture.models import BlockModels
 from bayes_gsa.mixture.structure import Structure
 from bayes_gsa.results.answer import Answer
 from bayes_gsa.results.result import Result
-from bayes_gsa.results.tree import spread_evenly
 
 INDICES = ["S1", "ST", "unexplained"]
 WITH_DENSITIES = ("mixture", "hdmr")

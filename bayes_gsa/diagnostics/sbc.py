@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_gsa.arrays import Floats
+from bayes_gsa.arrays import Floats, spread_evenly
 from bayes_gsa.diagnostics.fitted import answer_of, check_blocks, mixture_of, position_of
 from bayes_gsa.errors import InputError, check_counts
 from bayes_gsa.mixture.components import Parameters
@@ -23,7 +23,6 @@ from bayes_gsa.parallel import parallel_map
 from bayes_gsa.problems import Seed, generator, varying_factors
 from bayes_gsa.results.result import Result
 from bayes_gsa.results.tables import check_probability
-from bayes_gsa.results.tree import spread_evenly
 from bayes_gsa.sobol.integration import Integrator, to_shares
 from bayes_gsa.sobol.questions import Questions
 from bayes_gsa.transforms import Identity

@@ -27,7 +27,9 @@ def formula(expansion: Expansion, names: Sequence[str]) -> str:
     leading = leading[shares[leading] > LEAST_SHARE]
     terms = expansion.terms[leading]
 
-    lines = [f"{left} = {intercept:.6g}"]
+    # An intercept far above the terms needs more digits, or its rounding would swamp them.
+    ratio = abs(intercept) / (np.abs(coefficients).max(initial=0) or np.inf)
+    lines = [f"{left} = {intercept:.{max(6, 5 + int(np.log10(1 + ratio)))}g}"]
     for factors, coefficient in zip(terms.labels(names), coefficients[leading], strict=True):
         lines.append(f"    {'-' if coefficient < 0 else '+'} {abs(coefficient):.4g} {factors}")
     if np.count_nonzero(shares) > len(leading):

@@ -81,7 +81,9 @@ def component(
     draws = result.component(*names, output=output)
     bands = _quantiles(draws.to_numpy(), ci_prob)
     columns = [selection.column_of(result, name)[0] for name in names]
-    grids = [_codes(column, draws[column.name].to_numpy()) for column in columns]
+    grids = [
+        _codes(c, draws[dim].to_numpy()) for c, dim in zip(columns, draws.dims[1:], strict=True)
+    ]
     meaning = f"contribution to {label(selection.on_scale(result, output), 24, 1)}"
     intervals = selection.intervals(result, ci_prob)
     if len(names) == 1:

@@ -10,6 +10,7 @@ import xarray as xr
 from bayes_gsa.arrays import Floats, Ints
 from bayes_gsa.errors import InputError, check_counts
 from bayes_gsa.results.result import Result
+from bayes_gsa.results.tree import places_of
 from bayes_gsa.runs.names import Names, as_list, listed, unknown_column
 from bayes_gsa.runs.table import Column
 
@@ -107,11 +108,7 @@ def on_scale(result: Result, output: str) -> str:
 
 def places(result: Result) -> pd.DataFrame:
     """For each output, its variable and where it lies along time, site and the like."""
-    coords = result.tree["outputs"].coords
-    names = [str(name) for name in coords if str(name).startswith("at_")]
-    columns = {name.removeprefix("at_"): coords[name].to_numpy() for name in names}
-    table = pd.DataFrame(columns, index=result.outputs)
-    return table.mask(table.isin([""]))
+    return places_of(result.tree)
 
 
 def column_of(result: Result, name: str) -> tuple[Column, Floats]:

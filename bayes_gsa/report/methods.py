@@ -3,9 +3,8 @@
 import json
 
 from bayes_gsa.plots import selection
-from bayes_gsa.results.notes import listed
 from bayes_gsa.results.result import Result
-from bayes_gsa.runs.names import counted
+from bayes_gsa.runs.names import as_list, counted, joined
 
 MODELS = {
     "hdmr": "a sparse Bayesian expansion in orthonormal functions of the inputs (HDMR)",
@@ -25,7 +24,7 @@ def paragraph(result: Result, ci_prob: float) -> str:
     sentences = [
         f"Variance-based (Sobol) sensitivity indices were estimated from {runs} of {columns} with "
         f"bayes_gsa {attrs['inference_library_version']}"
-        + (f" ({listed(versions, 12)})" if versions else "")
+        + (f" ({joined(versions, 12)})" if versions else "")
         + f", with the method {settings['method']} and the seed {settings['seed']}."
     ]
     if selection.varying(result):
@@ -38,7 +37,7 @@ def question(result: Result) -> list[str]:
     where, scale = result.settings.get("where"), result.settings.get("scale")
     sentences = []
     if where:
-        conditions = where if isinstance(where, str) else " and ".join(where)
+        conditions = " and ".join(as_list(where))
         sentences.append(f"The indices describe only the runs where {conditions}.")
     if scale:
         what = "logarithm" if scale == "log" else scale
@@ -51,7 +50,7 @@ def _models(result: Result) -> str:
     described = []
     for method, count in counts.items():
         parts = [MODELS.get(part, part) for part in method.split("+")]
-        model = parts[0] if len(parts) == 1 else f"a pool of {listed(parts)}"
+        model = parts[0] if len(parts) == 1 else f"a pool of {joined(parts)}"
         described.append(model + f" for {counted(count, 'output')}" * (len(counts) > 1))
     return f"The mean output at given inputs was modelled by {'; by '.join(described)}."
 

@@ -7,10 +7,10 @@ from bayes_gsa.plots import selection
 from bayes_gsa.report import findings, methods, overview, pictures, tables
 from bayes_gsa.report.wording import names
 from bayes_gsa.results.display import printable
-from bayes_gsa.results.notes import listed
 from bayes_gsa.results.result import Result
 from bayes_gsa.results.storage import PathLike, replacing
 from bayes_gsa.results.tables import check_probability
+from bayes_gsa.runs.names import joined
 
 
 def write_report(result: Result, path: PathLike, ci_prob: float = 0.9) -> None:
@@ -41,7 +41,7 @@ def render(result: Result, ci_prob: float = 0.9) -> str:
     )
     variables = list(selection.places(result).variable.unique())
     return environment.get_template("report.html").render(
-        title=listed(variables),
+        title=joined(variables, 4),
         subject=names(variables, 4),
         sizes={
             "run": int(result.tree["runs"].attrs["rows_in_table"]),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bayes_gsa.results.notes import listed
+from bayes_gsa.runs.names import as_list, joined
 
 if TYPE_CHECKING:
     from bayes_gsa.results.result import Result
@@ -58,9 +58,15 @@ def printable(text: str) -> str:
 
 def _sections(result: "Result", ci_prob: float) -> Iterator[Section]:
     intervals = f"{ci_prob * 100:g}% {'resampling' if result.resampled else 'credible'} intervals"
+    quality = result.fit_quality()
+    if question := _question(result):
+        yield Section(question)
     if len(result.outputs) > MAX_OUTPUTS:
+        if not quality.method.any():
+            yield Section("No indices, since each output is constant or too few runs succeeded")
+            return
         overall = result.overall(ci_prob)
-        ranked_by = "Shapley" if result.fit_quality().dependent.any() else "ST"
+        ranked_by = "Shapley" if quality.dependent.any() else "ST"
         yield Section(
             f"{len(result.outputs):,} outputs, weighted by their variances; {intervals}",
             (_rows(overall.sort_values(ranked_by, ascending=False, kind="stable")),),
@@ -69,7 +75,7 @@ def _sections(result: "Result", ci_prob: float) -> Iterator[Section]:
         return
     unexplained, fixable = result.unexplained(ci_prob), result.fixable()
     pairs = result.second_order(ci_prob) if "S2" in result.draws else None
-    for output, facts in result.fit_quality().iterrows():
+    for output, facts in quality.iterrows():
         if not facts.method:
             yield Section(f"{output}: no indices, since it is constant or too few runs succeeded")
             continue
@@ -78,11 +84,21 @@ def _sections(result: "Result", ci_prob: float) -> Iterator[Section]:
             largest = pairs.loc[output].nlargest(MAX_PAIRS, "S2")
             tables.append(_rows(largest.set_axis([" & ".join(p) for p in largest.index]), "pair"))
         lines = [f"Unexplained: {_interval(unexplained.loc[output], 'unexplained')}"]
+        if not facts.explained:
+            lines.append("Nothing is explained, so this is no ranking.")
         if names := fixable.inputs[output]:
             limit = np.ceil(1000 * fixable.ST_high[output]) / 1000
-            lines.append(f"Can be fixed: {listed(names, 8)} (joint total at most {limit:.3f})")
+            lines.append(f"Can be fixed: {joined(names, 8)} (joint total at most {limit:.3f})")
         heading = f"{output}: {facts.runs:,} runs, {facts.method}, {intervals}"
         yield Section(heading, tuple(tables), tuple(lines))
+
+
+def _question(result: "Result") -> str:
+    """The options that changed the question, if any."""
+    scale, where = result.settings["scale"], as_list(result.settings["where"])
+    changes = [f"of the {scale} of the output"] if scale else []
+    changes += [f"over the runs where {' and '.join(where)}"] if where else []
+    return f"Indices {', '.join(changes)}" if changes else ""
 
 
 def _rows(table: pd.DataFrame, label: str = "input") -> list[list[str]]:

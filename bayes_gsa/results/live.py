@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayes_gsa.arrays import Floats
+from bayes_gsa.arrays import Floats, spread_evenly
 from bayes_gsa.errors import InputError
 from bayes_gsa.fit import Method, Models
 from bayes_gsa.parallel import parallel_map
+from bayes_gsa.results import prediction
 from bayes_gsa.results.answer import Answer
-from bayes_gsa.results.tree import over_all_factors, spread_evenly
+from bayes_gsa.results.tree import over_all_factors
 from bayes_gsa.runs.prepare import encode
 from bayes_gsa.runs.study import Study
 from bayes_gsa.sobol.effects import conditional_means
@@ -41,21 +42,24 @@ class Live:
     def _outputs(self) -> list[str]:
         return list(self.prepared.table.outputs.index)
 
-    def predict(self, x: Any, chains: int, draws: int) -> xr.DataArray:
-        points = encode(x, self.prepared.table.columns)
+    def predict(self, x: Any, chains: int, draws: int) -> tuple[xr.DataArray, list[str]]:
+        """Draws of E[y | x], and the inputs in which some points lie beyond the runs."""
+        table, rng = self.prepared.table, np.random.default_rng(self.seed)
+        points = encode(x, table.columns)
         means = np.empty((chains, draws, len(self.answers), len(points)))
+        beyond = np.zeros(len(table.columns), dtype=bool)
         for i, answer in enumerate(self.answers):
             if answer is None:
-                seen = np.unique(self.prepared.table.y[:, i])
-                means[:, :, i] = seen[0] if np.isfinite(seen).sum() == 1 else np.nan
+                means[:, :, i] = prediction.without_fit(table.y[:, i])
                 continue
-            positions = answer.by_chain(np.arange(len(answer.fit.models)))
-            positions = positions[:chains, spread_evenly(positions.shape[1], draws)]
-            models = answer.fit.models.take(positions.ravel())
-            at = np.asfortranarray(points[:, answer.problem.runs.varying])
-            means[:, :, i] = models.mean(at).reshape(chains, draws, -1)
+            distance = prediction.overreach(table, answer, points)
+            means[:, :, i] = prediction.predicted(answer, points, chains, draws)
+            means[:, :, i] += prediction.doubt_beyond(answer.problem.runs.y, distance, draws, rng)
+            beyond |= distance.any(axis=0)
         coords = {"chain": range(chains), "draw": range(draws), "output": self._outputs}
-        return xr.DataArray(means, coords, ("chain", "draw", "output", "point"), name="prediction")
+        dims = ("chain", "draw", "output", "point")
+        names = [table.columns[j].name for j in np.flatnonzero(beyond)]
+        return xr.DataArray(means, coords, dims, name="prediction"), names
 
     def component(self, output: int, names: Sequence[str]) -> xr.DataArray:
         """Draws of an ANOVA component: f_i = E[y | x_i] - E[y], or f_ij, on a grid."""
@@ -79,8 +83,9 @@ class Live:
         coords: dict[str, np.ndarray] = {"draw": np.arange(len(models) - 1)}
         for name, j, grid in zip(names, columns, grids, strict=True):
             levels = answer.problem.runs.columns[j].levels
-            coords[name] = np.array(levels)[grid.astype(int)] if levels else grid
-        return xr.DataArray(component[1:], coords, name="component")
+            dim = "draw_" if name == "draw" else name
+            coords[dim] = np.array(levels)[grid.astype(int)] if levels else grid
+        return xr.DataArray(component[1:], coords, list(coords), name="component")
 
     def main_effects(self) -> xr.Dataset:
         """E[y | x_i] on a grid, for the inputs with the largest totals."""

@@ -1,8 +1,9 @@
 """The notes of all outputs, each said once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from bayes_gsa.results.answer import Answer
+from bayes_gsa.runs.names import joined
 from bayes_gsa.runs.table import Table
 
 MAX_NOTES = 24
@@ -13,21 +14,16 @@ def merged_notes(table: Table, answers: Sequence[Answer | None]) -> tuple[list[s
     found = {name: a for name, a in zip(table.outputs.index, answers, strict=True) if a is not None}
     notes = {name: (*a.problem.law.notes, *a.fit.notes, *a.notes) for name, a in found.items()}
     doubts = {name: (*a.fit.doubts, *a.doubts) for name, a in found.items()}
-    return [*table.notes, *_merged(notes, len(answers))], [
-        *table.doubts,
-        *_merged(doubts, len(answers)),
-    ]
+    return [*table.notes, *_merged(notes)], [*table.doubts, *_merged(doubts)]
 
 
-def _merged(
-    by_output: dict[str, Iterable[str]] | dict[str, tuple[str, ...]], count: int
-) -> list[str]:
+def _merged(by_output: Mapping[str, Iterable[str]]) -> list[str]:
     outputs_of: dict[str, list[str]] = {}
     for output, notes in by_output.items():
-        for note in notes:
+        for note in dict.fromkeys(notes):
             outputs_of.setdefault(note, []).append(output)
     merged = [
-        note if len(outputs) == count else f"For {listed(outputs)}: {note}"
+        note if len(outputs) == len(by_output) else f"For {joined(outputs, 4)}: {note}"
         for note, outputs in outputs_of.items()
     ]
     if len(merged) > MAX_NOTES:
@@ -37,10 +33,3 @@ def _merged(
             "result.fit_quality() lists how well each is explained."
         ]
     return merged
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    """'a, b and c', or 'a, b, c and 9 more'."""
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -1,6 +1,7 @@
 """The result of an analysis."""
 
 import json
+import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_gsa.errors import InputError
+from bayes_gsa.errors import FitWarning, InputError
 from bayes_gsa.results import advice, display
 from bayes_gsa.results.live import Live
-from bayes_gsa.results.notes import listed
 from bayes_gsa.results.salib import SALibResult
 from bayes_gsa.results.storage import PathLike, read_tree, write_tree
 from bayes_gsa.results.tables import (
@@ -21,6 +21,7 @@ from bayes_gsa.results.tables import (
     weighted_over_outputs,
 )
 from bayes_gsa.results.tree import DIMENSIONS, with_dimensions
+from bayes_gsa.runs.names import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -143,7 +144,7 @@ class Result:
         rows = []
         for i, facts in enumerate(self.fit_quality().itertuples()):
             if not facts.method:
-                rows.append(((), np.nan, "the output does not vary"))
+                rows.append(((), np.nan, "the output is constant or has too few runs"))
             elif facts.dependent:
                 rows.append(((), np.nan, "the inputs depend on each other"))
             elif not facts.explained:
@@ -181,9 +182,19 @@ class Result:
         return pd.DataFrame(rows, labels_index(self.draws, "output"), ["width", "more_runs"])
 
     def predict(self, x: Any) -> xr.DataArray:
-        """Draws (chain, draw, output, point) of E[y | x] at new points, given like the runs."""
+        """Draws (chain, draw, output, point) of E[y | x] at new points, given like the runs.
+
+        Beyond the range of the inputs the runs say little, so the draws spread, with a warning.
+        """
         sizes = self.draws.sizes
-        return self.live("predict()").predict(x, sizes["chain"], sizes["draw"])
+        means, beyond = self.live("predict()").predict(x, sizes["chain"], sizes["draw"])
+        if beyond:
+            doubt = (
+                f"Some points lie beyond the runs in {listed(beyond)}. The fit does not reach "
+                "there, so their draws are widened."
+            )
+            warnings.warn(doubt, FitWarning, stacklevel=2)
+        return means
 
     def component(self, *inputs: str, output: str | None = None) -> xr.DataArray:
         """Draws of the component function of one input or of two, on a grid of their values."""
@@ -245,7 +256,7 @@ class Result:
             return 0
         if output not in outputs:
             problem = "There are several outputs" if output is None else f"No output {output!r}"
-            raise InputError(f"{problem}; pass output= one of {listed([*map(repr, outputs)])}.")
+            raise InputError(f"{problem}; pass output= one of {listed(outputs)}.")
         return outputs.index(output)
 
     def __repr__(self) -> str:

@@ -7,10 +7,11 @@ from functools import cache
 from importlib.metadata import version
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bayes_gsa._version import __version__
-from bayes_gsa.arrays import Floats, Ints
+from bayes_gsa.arrays import Floats, Ints, spread_evenly
 from bayes_gsa.hdmr.expansion import Expansion
 from bayes_gsa.hdmr.formula import formula
 from bayes_gsa.problems import varying_factors
@@ -74,11 +75,6 @@ def _versions() -> dict[str, str]:
     return {"Python": platform.python_version()} | {name: version(name) for name in libraries}
 
 
-def spread_evenly(n: int, most: int) -> Ints:
-    """At most `most` positions among n, from the first to the last."""
-    return np.linspace(0, n - 1, min(n, most)).round().astype(int)
-
-
 def over_all_factors(prepared: Study, answer: Answer, values: Floats) -> Floats:
     """Values (models, ...) over the factors that vary, with zeros for the constant ones."""
     present = list(varying_factors(prepared.factors.values(), answer.problem.runs))
@@ -131,8 +127,23 @@ def _outputs_group(prepared: Study, answers: Sequence[Answer | None]) -> xr.Data
     return xr.Dataset(
         {name: ("output", np.array([row[name] for row in rows])) for name in blank},
         coords={"output": _labels(outputs.index)}
-        | {f"at_{name}": ("output", outputs[name].to_numpy()) for name in outputs},
+        | {f"at_{name}": ("output", _storable(outputs[name])) for name in outputs},
     )
+
+
+def _storable(places: pd.Series) -> np.ndarray:
+    """Coordinates as NetCDF holds them: numbers, local times, or else text, empty where absent."""
+    if isinstance(places.dtype, pd.PeriodDtype):
+        places = places.dt.start_time
+    elif isinstance(places.dtype, pd.DatetimeTZDtype):
+        places = places.dt.tz_localize(None)
+    elif pd.api.types.infer_dtype(places) == "date":
+        places = pd.to_datetime(places)
+    values = places.infer_objects().to_numpy()
+    if values.dtype.kind in "biufMm":
+        return values
+    absent = places.isna()
+    return _labels(["" if gap else str(value) for value, gap in zip(places, absent, strict=True)])
 
 
 def _facts(answer: Answer) -> dict[str, object]:
@@ -149,9 +160,19 @@ def _facts(answer: Answer) -> dict[str, object]:
     }
 
 
+def _kept_rows(n: int, answers: Sequence[Answer | None]) -> Ints:
+    """The rows that the result keeps. Half go to runs with a held-out prediction, if need be."""
+    first = next(filter(None, answers), None)
+    if n <= MAX_KEPT_RUNS or first is None:
+        return spread_evenly(n, MAX_KEPT_RUNS)
+    predicted = first.problem.runs.rows[np.isfinite(first.fit.held_out)]
+    half = MAX_KEPT_RUNS // 2
+    return np.union1d(spread_evenly(n, half), predicted[spread_evenly(len(predicted), half)])
+
+
 def _runs_group(prepared: Study, answers: Sequence[Answer | None]) -> xr.Dataset:
     table = prepared.table
-    kept = spread_evenly(len(table.x), MAX_KEPT_RUNS)
+    kept = _kept_rows(len(table.x), answers)
     held_out = np.full((len(kept), len(answers)), np.nan)
     for i, answer in enumerate(answers):
         if answer is not None:
@@ -192,10 +213,18 @@ def _model_groups(answer: Answer) -> dict[str, xr.Dataset]:
     }
 
 
+def places_of(tree: xr.DataTree) -> pd.DataFrame:
+    """For each output, its variable and where it lies along time, site and the like."""
+    coords = tree["outputs"].coords
+    names = [str(name) for name in coords if str(name).startswith("at_")]
+    columns = {name.removeprefix("at_"): coords[name].to_numpy() for name in names}
+    table = pd.DataFrame(columns, index=coords["output"].to_numpy().tolist())
+    return table.mask(table.isin([""])).assign(variable=columns["variable"])
+
+
 def with_dimensions(tree: xr.DataTree) -> xr.DataTree:
     """The tree with time, site and the like as dimensions, where the outputs fill such a grid."""
-    places = tree["outputs"].to_dataset().coords.to_dataset().to_dataframe()
-    places.columns = [name.removeprefix("at_") for name in places]
+    places = places_of(tree)
     dims = [name for name in places if name != "variable"]
     is_grid = not places.isna().any(axis=None) and not places.duplicated().any()
     if not dims or not is_grid or places.nunique().prod() != len(places):

@@ -75,6 +75,8 @@ def encode(x_new: Any, columns: Sequence[Column]) -> Floats:
             f"The new points have {frame.shape[1]} columns and lack {listed(absent)}; "
             f"they need all {len(names)} inputs."
         )
+    if frame.empty:
+        raise InputError("There are no new points; pass at least one row.")
     x = np.empty((len(frame), len(columns)))
     for j, column in enumerate(columns):
         cells = frame[column.name]

@@ -17,11 +17,8 @@ def runs_of(table: Table, output: int) -> Runs | None:
     y = table.y[rows, output]
     if len(rows) < MIN_RUNS or is_constant(y):
         return None
-    varying = np.flatnonzero([column.kind != "constant" for column in table.columns])
-    x = table.x
-    if len(rows) < len(x):
-        x = x[rows]
-        varying = np.flatnonzero((x != x[0]).any(axis=0))
+    x = table.x if len(rows) == len(table.x) else table.x[rows]
+    varying = np.flatnonzero(x.min(axis=0) < x.max(axis=0))
     if len(varying) == 0:
         return None
     return Runs(

@@ -179,15 +179,22 @@ def run_dimension(sizes: Mapping[Any, int], runs: pd.Index, name: str) -> Any:
     raise InputError(f"x has {len(runs):,} runs and {name!r} has dimensions ({shape}); {remedy}.")
 
 
+def _texts(index: pd.Index) -> pd.Index:
+    """Coordinates as text, with long fractions rounded where that keeps them apart."""
+    index = index.to_flat_index()
+    if index.dtype == np.float64:
+        short = pd.Index([round(v, 6) if abs(v) >= 1 else float(f"{v:.6g}") for v in index])
+        index = short if short.is_unique else index
+    return index.astype(str)
+
+
 def _described(name: str, coordinates: dict[str, pd.Index]) -> pd.DataFrame:
     if not coordinates:
         return pd.DataFrame({"variable": [name]}, index=[name])
-    parts = [
-        [f"{dim}={label}" for label in index.to_flat_index().astype(str)]
-        for dim, index in coordinates.items()
-    ]
+    parts = [[f"{dim}={text}" for text in _texts(index)] for dim, index in coordinates.items()]
     labels = [f"{name}[{', '.join(part)}]" for part in itertools.product(*parts)]
-    dims = [f"{dim}_" if dim in ("variable", "output") else dim for dim in coordinates]
+    # A result has these two dimensions already, and NetCDF allows no slash in a name.
+    dims = [f"{d}_" if d in ("variable", "output") else d.replace("/", "_") for d in coordinates]
     grid = pd.MultiIndex.from_product([c.to_flat_index() for c in coordinates.values()], names=dims)
     frame = grid.to_frame(index=False).set_axis(labels)
     frame.insert(0, "variable", name)

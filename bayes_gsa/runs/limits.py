@@ -9,7 +9,8 @@ MAX_OUTPUTS = 20_000
 MAX_CELLS = 250_000_000
 # Each index has some hundreds of draws.
 MAX_INDICES = 250_000
-MAX_LEVELS = 100
+# An expansion has at most this many functions of one input.
+MAX_LEVELS = 64
 # The fourth power of an output's range must fit in a float.
 MAX_OUTPUT_RANGE = 1e70
 MAX_FILE_BYTES = 5 * 10**9

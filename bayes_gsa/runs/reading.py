@@ -81,7 +81,9 @@ def read_runs(
     if not as_list(y):
         outputs = _default_outputs(layout, first, ignored, set(as_list(x)))
         if len(outputs) < len(layout.outputs or names):
-            notes.append(f"Analysing {listed(outputs)}; choose other outputs with y= (-y).")
+            notes.append(
+                f"No output was named (y= or -y), so the analysis is of {listed(outputs)}."
+            )
     if not outputs:
         raise InputError("Every output is also ignored; remove it from ignore= (--ignore).")
     for name in set(as_list(x)) & set(outputs):

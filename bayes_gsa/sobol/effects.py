@@ -30,6 +30,9 @@ def conditional_means(
 
 def _averaged(models: Models, law: InputLaw, given: InputSet, values: Floats, u: Floats) -> Floats:
     tied, sample = partners(law, given), law.sample(u)
+    if given and not tied:
+        changes = ((given, np.tile(row, (len(u), 1))) for row in values)
+        return np.array([mean.mean(axis=1) for mean in models.changed_means(sample, changes)][1:]).T
     means = []
     for some in np.array_split(values, -(-len(values) * len(u) // POINTS_AT_ONCE)):
         x = np.asfortranarray(np.tile(sample, (len(some), 1)))

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -156,3 +157,22 @@ bayes_gsa.analyze = analyze
             process.kill()
         assert process.stderr.read().strip() == b"Interrupted."
     assert os.listdir() == ["runs.csv"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_while_writing_leaves_no_process_or_partial_file(path):
+    Path("page.html").write_text("earlier")
+    command = [sys.executable, "-c", MAIN, "analyze", path, "--report", "page.html"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True) as process:
+        try:
+            while len(os.listdir()) == 2 and process.poll() is None:
+                time.sleep(0.02)
+            time.sleep(0.1)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
+    assert sorted(os.listdir()) == ["page.html", "runs.csv"]
+    assert Path("page.html").read_text() == "earlier"
