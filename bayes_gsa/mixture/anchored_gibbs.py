@@ -4,8 +4,6 @@ With the gates at their anchors the model is linear, so all planes of all blocks
 from their Gaussian conditional. A sweep reads only the Gram matrix, whatever the number of runs.
 """
 
-from functools import cached_property
-
 import numpy as np
 from scipy import linalg, special
 
@@ -31,9 +29,9 @@ class AnchoredGibbs:
 
     def __init__(self, prior: Anchored, structure: Structure) -> None:
         self.prior, self.structure, self.layout = prior, structure, Layout(structure.blocks)
+        self.sums = self._sums()
 
-    @cached_property
-    def sums(self) -> Floats:
+    def _sums(self) -> Floats:
         """The weighted Gram matrix of the regressors, with h as the last."""
         z, h, p = self.structure.z, self.structure.h, len(self.layout.groups)
         sums = np.zeros((p + 1, p + 1))

@@ -21,6 +21,9 @@ FIRST_SCALE = 0.3
 SMALLEST_SCALE = 1e-4
 SMALLEST_NOISE = 1e-3
 MAX_EXCESS = 1e5
+# A gate saturates, so a first-order guess of a left-out residual overshoots at the largest
+# leverages, and for the last few runs, such as those beside a pole.
+MAX_LEVERAGE, TRUSTED_SHIFTS = 0.9, 0.995
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,10 @@ class AnchorFit:
     @property
     def left_out(self) -> Floats:
         """(n,) each run's residual had it been left out, to first order."""
-        return self.residuals / (1 - self.leverages.clip(0, 0.95))
+        leverages = self.leverages.clip(0, MAX_LEVERAGE)
+        shifts = self.residuals * leverages / (1 - leverages)
+        limit = np.quantile(np.abs(shifts), TRUSTED_SHIFTS, method="higher")
+        return self.residuals + shifts.clip(-limit, limit)
 
 
 def parameter_count(blocks: Sequence[Block]) -> int:

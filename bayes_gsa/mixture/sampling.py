@@ -27,7 +27,7 @@ class Posterior:
     parameters: Parameters
     log_prior: Parameters
     more: Callable[[], "Posterior"]
-    """As many draws again, from chains that have run for twice as long."""
+    """Draws from chains that have run for twice as long."""
     statistics: Parameters = field(default_factory=dict)
     """What NUTS reports of itself."""
 
