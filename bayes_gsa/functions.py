@@ -192,7 +192,7 @@ def _of_second_order(
     pairs: Floats,
 ) -> Function:
     """A function in which no three inputs interact."""
-    variance = main.sum() + pairs.sum() / 2
+    variance = float(main.sum() + pairs.sum() / 2)
     return _of_variances(name, formula, bounds, variance, main, main + pairs.sum(axis=1), pairs)
 
 

@@ -1,6 +1,8 @@
 """How the numba kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from typing import cast
 
 import numba
 
@@ -13,9 +15,7 @@ def kernel[F: Callable[..., object]](function: F) -> F:
     """
     fastmath = {"reassoc", "contract", "arcp", "nsz", "afn"}
     compiled = numba.njit(function, nogil=True, fastmath=fastmath, error_model="numpy")
-    try:
+    # If neither the package's folder nor the user's cache is writable, each process compiles.
+    with suppress(RuntimeError):
         compiled.enable_caching()
-    except RuntimeError:
-        # Neither the package's folder nor the user's cache is writable: compile in each process.
-        return compiled
-    return compiled
+    return cast(F, compiled)

@@ -21,7 +21,7 @@ from bayes_gsa.results.tables import (
     weighted_over_outputs,
 )
 from bayes_gsa.results.tree import DIMENSIONS, with_dimensions
-from bayes_gsa.runs.names import listed
+from bayes_gsa.runs.names import as_list, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -198,7 +198,7 @@ class Result:
 
     def component(self, *inputs: str, output: str | None = None) -> xr.DataArray:
         """Draws of the component function of one input or of two, on a grid of their values."""
-        return self.live("component()").component(self.position(output), inputs)
+        return self.live("component()").component(self.position(output), as_list(inputs))
 
     def main_effects(self) -> xr.Dataset:
         """Draws of E[y | x_i] on a grid, for up to 12 leading inputs of up to 24 outputs."""
@@ -254,10 +254,10 @@ class Result:
         outputs = self.outputs
         if output is None and len(outputs) == 1:
             return 0
-        if output not in outputs:
+        if output is None or str(output) not in outputs:
             problem = "There are several outputs" if output is None else f"No output {output!r}"
             raise InputError(f"{problem}; pass output= one of {listed(outputs)}.")
-        return outputs.index(output)
+        return outputs.index(str(output))
 
     def __repr__(self) -> str:
         return self.to_text()

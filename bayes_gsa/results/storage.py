@@ -31,6 +31,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 def write_tree(tree: xr.DataTree, path: PathLike) -> None:
+    runs = tree["runs"]
+    for name in (name for dim in ("output", "column", "factor") for name in runs[dim].to_numpy()):
+        if "\0" in name:
+            raise InputError(f"NetCDF cannot hold the null character in {name!r}; rename it.")
     with replacing(path) as scratch:
         tree.to_netcdf(scratch, engine="h5netcdf")
 

@@ -117,6 +117,18 @@ def test_a_method_that_refuses_fewer_runs_leaves_a_gap_in_the_curve():
     assert result.runs_needed().more_runs["y"] == 0
 
 
+def test_numbers_serve_as_names():
+    x, y = pd.DataFrame(X, columns=[7, 3]), pd.Series(Y, name=2020)
+    result = analyze(x, y)
+    assert list(result.ranked(2020).index) == ["3", "7"]
+    assert result.component(7).dims == ("draw", "7")
+
+
+def test_a_name_that_netcdf_cannot_hold_gets_a_clear_error(tmp_path):
+    with pytest.raises(gsa.InputError, match="null character"):
+        analyze(X, {"a\0b": Y}).save(tmp_path / "result.nc")
+
+
 def test_an_input_named_draw_has_a_component():
     component = analyze(pd.DataFrame(X, columns=["draw", "input"]), Y).component("draw")
     assert_allclose(component.mean("draw"), component["draw_"] - 0.5, atol=1e-3)
