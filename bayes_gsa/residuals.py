@@ -10,6 +10,7 @@ CHUNK = 65_536
 FINE = 0.01
 # In twice the log-likelihood.
 SELECTION_PRICE = 14.0
+PLUG_IN_RUNS = 10
 
 
 def residual_variances(
@@ -41,6 +42,11 @@ def evidence_of_signal(error: float, n: int) -> float:
     noise, by an amount that falls with n.
     """
     return float(-n * np.log(max(error, 1e-12)) - SELECTION_PRICE) / 2
+
+
+def plug_in_widening(n: int) -> float:
+    """A factor on the spread, for choices that n runs made and that no draw doubts."""
+    return 1 + PLUG_IN_RUNS / n
 
 
 def structure_shares(fine_structure: Floats, rng: np.random.Generator) -> Floats:
@@ -80,3 +86,8 @@ def involvement_of(shares: Floats) -> Floats:
 def deepened(involvement: Floats, rng: np.random.Generator) -> Floats:
     """Chances (models, d) raised at random, since finer structure involves more inputs at once."""
     return 1 - (1 - involvement.clip(0, 1)) ** (1 + rng.exponential(1.5, (len(involvement), 1)))
+
+
+def log_normal(value: Floats, mean: Floats | float, variance: Floats | float) -> Floats:
+    """The log density of a normal distribution."""
+    return -((value - mean) ** 2 / variance + np.log(2 * np.pi * variance)) / 2

@@ -11,7 +11,7 @@ from bayes_gsa.fit import Fit, Problem
 from bayes_gsa.gp.method import GP
 from bayes_gsa.gp.smoother import Smoother
 from bayes_gsa.hdmr.method import HDMR
-from bayes_gsa.hdmr.search import Search
+from bayes_gsa.hdmr.search import EXACT, Search
 from bayes_gsa.residuals import evidence_of_signal
 
 # An expansion that misses less of the variance than this leaves the process nothing to improve.
@@ -22,6 +22,8 @@ MOST_KERNEL_RUNS = 4096
 # The expansion's terms were chosen on the runs that are then left out, so its error is too low,
 # by about this factor to the power of terms per run. The process's length scales do so far less.
 OPTIMISM = 4.5
+# Among about this few runs, some choice of terms passes through them all by luck.
+FEW_RUNS = 40
 LEAST_SHARE = 0.15
 
 
@@ -34,7 +36,8 @@ class Auto:
     def fit(self, problem: Problem, rng: np.random.Generator) -> Fit:
         hdmr, gp, (n, d) = HDMR(), GP(), problem.runs.x.shape
         search = hdmr.warm_up(problem, rng)
-        if search.error < CLOSE_ENOUGH or d > MOST_KERNEL_INPUTS or n > MOST_KERNEL_RUNS:
+        close_enough = CLOSE_ENOUGH if n > 3 * FEW_RUNS else EXACT
+        if search.error < close_enough or d > MOST_KERNEL_INPUTS or n > MOST_KERNEL_RUNS:
             note = f"The method is hdmr, which {_misses(search.error)}."
             return _noted(hdmr.sample(problem, search, rng), note)
 
@@ -59,6 +62,7 @@ def expansion_share(search: Search, smoother: Smoother) -> tuple[float, Floats]:
     """The chance that the expansion predicts better than the process, and the two errors."""
     runs, y = smoother.runs, search.y
     density = np.mean([np.count_nonzero(state.coefficients) for state in search.states]) / len(y)
+    density *= 1 + FEW_RUNS / len(y)
     squares = np.array([search.held_out[runs] - y[runs], smoother.held_out - y[runs]]) ** 2
     errors = (
         squares.mean(axis=1)

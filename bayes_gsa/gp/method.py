@@ -13,7 +13,14 @@ from bayes_gsa.gp.covariance import Scales, most_probable_scales
 from bayes_gsa.gp.process import Coordinates, KernelModels
 from bayes_gsa.gp.smoother import Features, Smoother
 from bayes_gsa.hdmr.basis import Basis
-from bayes_gsa.residuals import FINE, deepened, evidence_of_signal, structure_shares
+from bayes_gsa.residuals import (
+    FINE,
+    deepened,
+    evidence_of_signal,
+    log_normal,
+    plug_in_widening,
+    structure_shares,
+)
 from bayes_gsa.transforms import Transform, handicap, notes_on, transforms_to_try
 
 SCALE_RUNS = 400
@@ -82,12 +89,18 @@ class GP:
 
         held_out = np.full(len(y), np.nan)
         held_out[smoother.runs] = smoother.held_out
-        lengths = np.sqrt(5 / np.exp(smoother.features.scales.log_rates))
-        groups = {
-            "kernel": xr.Dataset({"length_scale": ("column", lengths)}, {"column": problem.names})
-        }
+        groups = _groups(problem, smoother, (self.chains, self.draws), rng)
         notes = notes_on(smoother.transform)
-        return Fit(self.name, models, residual, self.chains, held_out, groups=groups, notes=notes)
+        return Fit(
+            self.name,
+            models,
+            residual,
+            self.chains,
+            held_out,
+            groups=groups,
+            notes=notes,
+            widening=plug_in_widening(len(y)),
+        )
 
 
 def _draws(smoother: Smoother, count: int, rng: np.random.Generator) -> KernelModels:
@@ -128,3 +141,27 @@ def _residual(
         (nugget * in_nugget + between) / (nugget + between),
         deepened(np.tile(rates / (rates + rates.max()), (count, 1)), rng),
     )
+
+
+def _groups(
+    problem: Problem, smoother: Smoother, shape: tuple[int, int], rng: np.random.Generator
+) -> dict[str, xr.Dataset]:
+    """The length scales, draws of the noise variance, and each run's log density given the others.
+
+    With the function integrated out the runs are not independent, and those conditional densities
+    are what leave-one-out cross-validation needs.
+    """
+    lengths = np.sqrt(5 / np.exp(smoother.features.scales.log_rates))
+    y, kept = problem.runs.y[smoother.runs], 1 - smoother.leverages
+    misfit = abs(smoother.transform.forward(y) @ (smoother.residuals * kept))
+    noise = misfit / rng.chisquare(len(y), shape)
+    groups = {
+        "kernel": xr.Dataset({"length_scale": ("column", lengths)}, {"column": problem.names}),
+        "posterior": xr.Dataset({"noise_variance": (("chain", "draw"), noise)}),
+    }
+    if len(y) == len(problem.runs.y):
+        runs = np.argsort(smoother.runs)[problem.pointwise_runs]
+        density = log_normal(smoother.residuals[runs], 0.0, noise[..., None] / kept[runs])
+        density += smoother.transform.log_slope(y[runs])
+        groups["log_likelihood"] = xr.Dataset({"y": (("chain", "draw", "run"), density)})
+    return groups

@@ -13,7 +13,9 @@ from bayes_gsa.residuals import (
     FINE,
     deepened,
     involvement_of,
+    log_normal,
     neighbour_correlation,
+    plug_in_widening,
     residual_variances,
     structure_shares,
 )
@@ -63,7 +65,7 @@ def posterior_fit(
         len(chains),
         held_out,
         groups=groups,
-        widening=_widening(search, chosen, left_out),
+        widening=_widening(search, chosen, left_out) * plug_in_widening(len(runs.y)),
         notes=notes_on(search.transform),
     )
 
@@ -142,7 +144,7 @@ def _groups(
     means, sds = regression.effects.moments(regression.loadings[0])
 
     variance = noise[..., None] / regression.weights[chosen]
-    log_likelihood = _log_normal(regression.h[chosen], predictor.reshape(variance.shape), variance)
+    log_likelihood = log_normal(regression.h[chosen], predictor.reshape(variance.shape), variance)
     log_likelihood += search.transform.log_slope(search.y[chosen])
     posterior = {
         "intercept": (sample, models.intercepts[1:].reshape(noise.shape)),
@@ -152,10 +154,10 @@ def _groups(
         "noise_variance": (sample, noise),
     }
     log_prior = {
-        "effect": (sample, _log_normal(effects, means, sds**2).sum(axis=-1)),
+        "effect": (sample, log_normal(effects, means, sds**2).sum(axis=-1)),
         "spread": (
             sample,
-            _log_normal(np.log(spread), prior.log_spread[0], prior.log_spread[1] ** 2)
+            log_normal(np.log(spread), prior.log_spread[0], prior.log_spread[1] ** 2)
             - np.log(spread),
         ),
     }
@@ -170,7 +172,3 @@ def _groups(
         "log_likelihood": xr.Dataset({"y": ((*sample, "run"), log_likelihood)}),
         "log_prior": xr.Dataset(log_prior),
     }
-
-
-def _log_normal(value: Floats, mean: Floats | float, variance: Floats | float) -> Floats:
-    return -((value - mean) ** 2 / variance + np.log(2 * np.pi * variance)) / 2

@@ -56,9 +56,10 @@ class SparsePrior:
     """One for each pair of inputs."""
     log_spread: Normal = (0.7, 0.4)
     """The logarithm of the standard deviation about that sum."""
-    noise_shape: float = 0.5
+    noise_shape: float = 0.01
     noise_scale: float = 1e-8
-    """The noise variance is inverse gamma with this shape and scale."""
+    """The noise variance is inverse gamma with this shape and scale: nearly flat in its
+    logarithm, since a larger shape rewards an expansion for passing through a few runs."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

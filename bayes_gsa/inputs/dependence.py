@@ -16,7 +16,7 @@ from bayes_gsa.arrays import Bools, Floats, InputSet
 
 # The chance of any false alarm on a table. Selection makes dependence likely, so less is asked.
 FALSE_ALARMS = 0.002
-FALSE_ALARMS_IF_SELECTED = 0.05
+FALSE_ALARMS_IF_SELECTED = 0.01
 # Weaker dependence is ignored. A correlation of 0.03 moves the indices of a sum by 0.015, and a
 # pattern without a trend moves them only if the model happens to match its shape.
 LEAST_CORRELATION = 0.03

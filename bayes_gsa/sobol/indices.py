@@ -5,7 +5,7 @@ import numpy as np
 from bayes_gsa.fit import Fit, Models, Problem
 from bayes_gsa.inputs.law import InputLaw
 from bayes_gsa.sobol.closed_forms import residual_shares
-from bayes_gsa.sobol.integration import Integrator, exact_shares, to_shares
+from bayes_gsa.sobol.integration import Integrator, exact_shares, to_shares, widened
 from bayes_gsa.sobol.monte_carlo import paired_factors
 from bayes_gsa.sobol.questions import Parts, Questions, per_model
 from bayes_gsa.sobol.separate import reconcile
@@ -23,9 +23,9 @@ def index_draws(
     """
     law = problem.law
     exact = exact_shares(fit.models, law, questions)
-    shares = exact or Integrator.of(law, questions, rng).model_shares(fit.models, rng)
-    for values in shares.values():
-        values[1:] += (fit.widening - 1) * (values[1:] - np.median(values[1:], axis=0))
+    for values in (exact or {}).values():
+        values[1:] = widened(values[1:], fit.widening)
+    shares = exact or Integrator.of(law, questions, rng).model_shares(fit.models, rng, fit.widening)
     order = rng.permutation(len(fit.models) - 1)
     for name, values in shifts.items():
         shares[name][1:] += values[order % len(values)]

@@ -10,6 +10,7 @@ from itertools import repeat
 
 import numpy as np
 
+from bayes_gsa.arrays import Floats
 from bayes_gsa.fit import Models
 from bayes_gsa.inputs.law import InputLaw
 from bayes_gsa.parallel import parallel_map
@@ -56,8 +57,13 @@ class Integrator:
         """Partial variances from n points."""
         return monte_carlo_parts(models, self.law, self.questions, self.points.draw(n, rng), rng)
 
-    def model_shares(self, models: Models, rng: np.random.Generator) -> Parts:
-        """The shares of a central model and its draws, with the error of integration in these."""
+    def model_shares(
+        self, models: Models, rng: np.random.Generator, widening: float = 1.0
+    ) -> Parts:
+        """The shares of a central model and its draws, with the error of integration in these.
+
+        The spread among the models is widened, and that error is not.
+        """
         batches = np.array_split(1 + rng.permutation(len(models) - 1), BATCHES)
         seeds = rng.integers(2**63, size=BATCHES).tolist()
         subsets = [models.take(np.append(0, batch)) for batch in batches]
@@ -74,7 +80,7 @@ class Integrator:
                 break
         order = np.argsort(np.concatenate(batches))
         differences = _joined([_less_first(to_shares(parts)) for parts in measured])
-        differences = {name: values[order] for name, values in differences.items()}
+        differences = {name: widened(v[order], widening) for name, v in differences.items()}
 
         spreads: Parts = {
             name: differences[name].std(axis=0)
@@ -177,6 +183,11 @@ def exact_shares(models: Models, law: InputLaw, questions: Questions) -> Parts |
     """The shares in closed form, where the models have one and the inputs are independent."""
     components = None if law.clusters else models.components()
     return components and to_shares(orthogonal_parts(*components, questions))
+
+
+def widened(draws: Floats, factor: float) -> Floats:
+    """Draws (draws, ...) so many times as far from their median."""
+    return draws + (factor - 1) * (draws - np.median(draws, axis=0))
 
 
 def to_shares(parts: Parts) -> Parts:

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -49,6 +50,26 @@ def test_noise_is_not_signal(n):
     assert result.unexplained().unexplained["y"] > 0.7
     assert result.summary().ST.max() < 0.1
     assert result.fixable().inputs["y"] == ()
+
+
+@pytest.mark.filterwarnings("ignore::bayes_gsa.FitWarning")
+def test_a_lucky_fit_through_few_runs_is_not_trusted():
+    x, y = gsa.read_runs(Path(__file__).parents[2] / "docs/examples/heated_room.csv")
+    truth = gsa.analyze(x, y, rng=0).summary().ST
+    tables = [gsa.analyze(x[i : i + 20], y[i : i + 20], rng=0).summary() for i in range(0, 200, 20)]
+    assert (
+        np.mean([(t.ST_low <= truth) & (truth <= t.ST_high) for t in tables], axis=0)[:5].mean()
+        >= 0.85
+    )
+    assert max(((t.ST - truth).abs() / (t.ST_high - t.ST_low + 0.005)).max() for t in tables) < 1.5
+
+
+def test_the_tail_of_a_log_normal_input_counts():
+    inputs = [stats.lognorm(1), stats.uniform(0, 6)]
+    x = np.column_stack([law.rvs(100, random_state=j) for j, law in enumerate(inputs)])
+    variances = np.array([law.var() for law in inputs])
+    table = gsa.analyze(x, x.sum(axis=1) - 5, inputs=inputs, rng=0).summary()
+    assert_allclose(table.S1, variances / variances.sum(), atol=0.001)
 
 
 def test_a_smooth_ridge_goes_to_the_process_and_a_polynomial_to_the_expansion():

@@ -37,8 +37,8 @@ def test_loo_compares_methods_and_loaded_results(linear, expansion, reloaded):
 def test_loo_refuses_what_cannot_be_compared(fit, plane, table, linear):
     with pytest.raises(gsa.InputError, match="different runs"):
         compare_loo({"one": linear, "other": fit(plane(), y=2 * table[1])})
-    with pytest.raises(gsa.InputError, match=r"given 'gp'.*method='mixture' or 'hdmr'"):
-        compare_loo({"one": linear, "gp": fit("gp")})
+    with pytest.raises(gsa.InputError, match=r"given 'gmdh'.*method='mixture' or 'hdmr'"):
+        compare_loo({"one": linear, "gmdh": fit("gmdh")})
     with pytest.raises(gsa.InputError, match="dict"):
         compare_loo([linear, linear])
 

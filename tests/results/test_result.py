@@ -97,12 +97,13 @@ def test_more_runs_narrow_the_intervals_as_foretold():
     assert result.runs_needed(0.9).more_runs["y"] == 0
 
 
-def test_arviz_applies(runs):
+@pytest.mark.parametrize("method", ["hdmr", "gp"])
+def test_arviz_applies(runs, method):
     import arviz as az
 
     x, y = runs
     noisy = y + np.random.default_rng(1).normal(0, 0.3, 150)
-    idata = gsa.analyze(x, noisy, method="hdmr", rng=0).idata
+    idata = gsa.analyze(x, noisy, method=method, rng=0).idata
     assert idata["posterior"]["S1"].dims == ("chain", "draw", "output", "input")
     assert az.rhat(idata, var_names="noise_variance")["noise_variance"] < 1.1
     ideal = stats.norm.logpdf(noisy, y, 0.3).sum()
