@@ -25,11 +25,13 @@ type State = dict[str, Floats]
 class AnchoredGibbs:
     """A state holds ``coefficients`` in the order of `Layout`, their ``scales``, and ``noise``."""
 
-    tune, thin = 100, 4
+    tune = 100
 
     def __init__(self, prior: Anchored, structure: Structure) -> None:
         self.prior, self.structure, self.layout = prior, structure, Layout(structure.blocks)
         self.sums = self._sums()
+        # Few coefficients leave their scales vague and slow to mix, but make a sweep cheap.
+        self.thin = 12 if len(self.layout.groups) <= 24 else 4
 
     def _sums(self) -> Floats:
         """The weighted Gram matrix of the regressors, with h as the last."""
@@ -70,10 +72,35 @@ class AnchoredGibbs:
         learned = slice(FIXED_GROUPS, None)
         squares = np.bincount(groups, coefficients**2, len(sizes))[learned]
         scales[learned] = self._scale(scales[learned], squares, sizes[learned], prior.scale, rng)
+        factors = self._rescaling(coefficients, scales, noise, rng)
+        coefficients, scales = coefficients * factors[groups], scales * np.abs(factors)
         misfit = self.sums[-1, -1] + coefficients @ (gram @ coefficients - 2 * moments)
         noise = self._scale(noise, np.maximum(misfit, 0), len(self.structure.h), prior.noise, rng)
         noise = np.maximum(noise, SMALLEST_NOISE)
         return {"coefficients": coefficients, "scales": scales, "noise": noise}
+
+    def _rescaling(
+        self, coefficients: Floats, scales: Floats, noise: Floats, rng: np.random.Generator
+    ) -> Floats:
+        """A factor for each group, by which its scale and its coefficients move together.
+
+        A scale near zero holds its coefficients there, and they hold it. This Metropolis step frees
+        both: the likelihood is normal in the factor and proposes it, and the prior decides.
+        """
+        groups, nu, unit = self.layout.groups, self.prior.tails, self.prior.scale
+        terms = (groups == np.arange(len(scales))[:, None]) * coefficients
+        gram = terms @ self.sums[:-1, :-1] @ terms.T
+        pulls = terms @ self.sums[-1, :-1] - gram.sum(axis=1)
+        normals, thresholds = noise * rng.standard_normal(len(scales)), rng.random(len(scales))
+        factors, squares = np.ones(len(scales)), (scales / unit) ** 2
+        for g in range(FIXED_GROUPS, len(scales)):
+            if gram[g, g] > 0:
+                factor = 1 + pulls[g] / gram[g, g] + normals[g] / gram[g, g] ** 0.5
+                odds = ((nu + squares[g]) / (nu + squares[g] * factor**2)) ** ((nu + 1) / 2)
+                if thresholds[g] < odds:
+                    factors[g] = factor
+                    pulls -= (factor - 1) * gram[g]
+        return factors
 
     def _scale(
         self, now: Floats, squares: Floats, count: Ints | int, unit: float, rng: np.random.Generator

@@ -7,6 +7,7 @@ import xarray as xr
 
 from bayes_gsa.arrays import Floats
 from bayes_gsa.fit import Fit, Residual
+from bayes_gsa.mixture.as_gaussians import copula_group
 from bayes_gsa.mixture.components import Parameters, scoped
 from bayes_gsa.mixture.models import BlockModels
 from bayes_gsa.mixture.residual import residual_of
@@ -40,6 +41,8 @@ def posterior_fit(structure: Structure, posterior: Posterior, rng: np.random.Gen
     }
     if posterior.statistics:
         groups["sample_stats"] = _dataset(posterior.statistics)
+    if models.joint and len(models.blocks) == 1:
+        groups["copula"] = copula_group(structure, central)
     if models.joint:
         structure = replace(structure, hidden_error=0.0)
     return Fit(

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayes_gsa.arrays import Floats
 from bayes_gsa.fit import Models, Residual
-from bayes_gsa.mixture.clues import Clues
+from bayes_gsa.mixture.clues import MAIN_DEGREE, Clues
 from bayes_gsa.mixture.structure import Structure
 
 EXAMINED_RUNS = 5000
@@ -36,6 +36,9 @@ def residual_of(
     totals = _rough_totals(central, structure.problem.runs.x[rows[:512]], unit, rng)
     spreading = clues.spreading(errors)
     faint = _faint_effects(clues, errors, totals == 0, count, rng)
+    for j, column in enumerate(structure.problem.runs.columns):
+        if column.kind != "continuous":
+            faint[:, j] += _level_effects(structure.z[j, rows], errors, count, rng)
     # At the best trade of bias for variance, a fit leaves about as much as its own variance.
     rough = structure.coefficients_per_run * rng.exponential(0.5, count) + hidden / squares.mean()
 
@@ -65,6 +68,21 @@ def _rough_totals(central: Models, x: Floats, unit: float, rng: np.random.Genera
     means = central.changed_means(x, (((j,), shuffled[:, [j]]) for j in range(x.shape[1])))
     unchanged = next(means)
     return np.array([np.mean(((changed - unchanged) / unit) ** 2) / 2 for changed in means])
+
+
+def _level_effects(scores: Floats, errors: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """(count,) plausible shares of the residual that an input's levels explain, by one-way ANOVA.
+
+    A few components cannot follow dozens of levels whose effects come in no order.
+    """
+    _, level, sizes = np.unique(scores, return_inverse=True, return_counts=True)
+    n, k = len(errors), len(sizes)
+    if not MAIN_DEGREE < k < n - 1:
+        return np.zeros(count)
+    within = np.sum((errors - (np.bincount(level, errors) / sizes)[level]) ** 2) / (n - k)
+    left = within / (errors.var() + 1e-300)
+    doubt = np.sqrt(2 * (k - 1) / (n * (n - k)) + 4 * max(1 - left, 0) / n)
+    return (1 - left * rng.lognormal(0, doubt, count)).clip(0)
 
 
 def _faint_effects(

@@ -90,6 +90,25 @@ def test_categories_and_a_spike_at_zero():
     assert error(summary, [2 / 3, 1 / 9], [8 / 9, 1 / 3]) < 0.02
 
 
+def test_more_levels_than_the_components_can_follow():
+    rng = np.random.default_rng(0)
+    level, u, effects = rng.permutation(320) % 64, rng.random(320), rng.standard_normal(64)
+    x = pd.DataFrame({"site": [f"site {i}" for i in level], "u": u})
+    site = table(x, effects[level] + 3 * u, {"u": UNIT}).iloc[0]
+    exact = effects.var() / (effects.var() + 0.75)
+    assert site.ST_low < exact < site.ST_high
+    assert abs(site.ST - exact) < 0.1
+
+
+def test_the_papers_model_is_kept_as_gaussians_for_the_plots():
+    f = functions.rosenbrock()
+    method = Mixture(priors.Ordered(), 2, "joint", "normal-score", draws=10, tune=10)
+    problem = problem_from(*f.sample(300, rng=0), inputs=f.inputs)
+    copula = method.fit(problem, np.random.default_rng(0)).groups["copula"].isel(fit=0)
+    centre = (copula.weights * copula.means).sum("component")
+    np.testing.assert_allclose(centre, copula.scores.mean("point"), atol=0.25)
+
+
 def test_dependent_inputs():
     x = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 800)
     assert error(table(x, x.sum(axis=1)), 0.9, 0.1) < 0.025

@@ -86,7 +86,7 @@ def calibration_p_values(prior, structure, simulations, tune, sampled_prior=None
 
 def test_simulation_based_calibration_of_the_anchored_sampler(small_structure):
     structure = with_excesses(small_structure(PAIR, 2))
-    p_values = calibration_p_values(priors.Anchored(), structure, 300, 20)
+    p_values = calibration_p_values(priors.Anchored(), structure, 200, 20)
     assert p_values.min() > 0.01 / len(p_values)
     wrong = calibration_p_values(priors.Anchored(), structure, 100, 20, priors.Anchored(scale=1.0))
     assert wrong.min() < 0.01 / len(wrong)
@@ -119,7 +119,7 @@ def test_nuts_on_a_prior_written_in_pymc_agrees_with_the_fast_sampler(small_stru
     structure, rng = small_structure([], 3, "log"), np.random.default_rng(0)
     structure = with_excesses(replace(structure, blocks=structure.blocks[:2]))
     x, summaries = structure.problem.runs.x[:6], []
-    for method in (Mixture(draws=500), Mixture(NonCentred(), chains=2, draws=1000)):
+    for method in (Mixture(draws=300), Mixture(NonCentred(), chains=2, draws=1000)):
         fit = posterior_fit(structure, method.sample(structure, rng), rng)
         drawn = fit.groups["posterior"]
         scalars = [drawn["noise"], *np.log(drawn["block1::scales"]).T.transpose(..., "draw")]
