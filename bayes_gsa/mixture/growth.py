@@ -34,6 +34,8 @@ MAX_FACTORS = 3
 # A split must promise this share of the best one.
 WEAKEST_SPLIT = 0.01
 MAX_PARAMETERS = 4000
+# With more runs, a round is too dear to spend on a few splits, and a needless one does no harm.
+AMPLE_RUNS = 4000
 # Steps times runs times parameters squared: some ten seconds.
 MAX_WORK = 1.2e11
 
@@ -102,6 +104,9 @@ class Growth:
         blocks = list(self.fit.blocks)
         searching = self.freedom.blocks is None
         split_gain, split = self._splits()
+        before, after = parameter_count(blocks), parameter_count(split)
+        if split_gain > 0 and self.z.shape[1] > AMPLE_RUNS and after < 1.1 * before:
+            split = self._splits(blind=True)[1]
         new_gain, new = self._newcomers() if searching else (0.0, [])
         pairs = self._pairs() if searching else []
         strong = [pair for pair in pairs if pair[0] >= 0.25 * pairs[0][0]]
