@@ -78,20 +78,22 @@ class Expansion(Models):
             }
             for j, values in used.items():
                 design.fill(table, j, values)
-            if len(used) == 1:
+            touched = np.flatnonzero(self._involves[list(used)].any(axis=0))
+            weights, rows = coefficients[:, touched], design.rows[touched]
+            if not used:
+                yield unchanged
+            elif len(used) == 1:
                 # The terms are linear in one input's functions, so their differences will do.
-                (j,) = used
-                table[design.spans[j]] -= original[design.spans[j]]
-                touched = self._involves[j]
-                yield self._to_output(
-                    sums + weighted_sums(coefficients[:, touched], table, design.rows[touched])
+                span = design.spans[next(iter(used))]
+                table[span] -= original[span]
+                yield self._to_output(sums + weighted_sums(weights, table, rows))
+            elif 2 * len(touched) < len(self.terms):
+                change = weighted_sums(weights, table, rows) - weighted_sums(
+                    weights, original, rows
                 )
+                yield self._to_output(sums + change)
             else:
-                yield (
-                    self._to_output(weighted_sums(coefficients, table, design.rows))
-                    if used
-                    else unchanged
-                )
+                yield self._to_output(weighted_sums(coefficients, table, design.rows))
             for j in used:
                 table[design.spans[j]] = original[design.spans[j]]
 
