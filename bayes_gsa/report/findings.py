@@ -156,6 +156,7 @@ def _interactions(part: Result, table: pd.DataFrame, ci_prob: float) -> Markup:
         if len(pairs) and pairs.S2.max() >= THRESHOLD:
             _, *pair = strongest = pairs.S2.idxmax()
             size = with_limits(pairs.loc[strongest], "S2")
+            pair.sort(key=part.inputs.index)
             return text + say(". The strongest pair is {}, with {}.", names(pair), size)
     most = excess.index[excess >= excess.iloc[0] / 3]
     return text + say(". Most involved: {}.", names(most, 4))

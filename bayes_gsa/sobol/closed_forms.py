@@ -39,7 +39,7 @@ def residual_shares(involvement: Floats, questions: Questions) -> Parts:
     If a piece misses factor u with probability m_u, it involves some factor with probability
     Z = 1 - prod(m). Then ST_u = (1 - m_u) / Z and S1_u = ST_u prod_{v != u} m_v.
     """
-    log_miss = questions.per_factor(np.log1p(-involvement.clip(1e-12, 1 - 1e-9)))
+    log_miss = questions.per_factor(np.log1p(-involvement.clip(1e-100, 1 - 1e-9)))
     log_none = log_miss.sum(axis=1, keepdims=True)
     hit, some = -np.expm1(log_miss), -np.expm1(log_none)
     odds = np.expm1(-log_miss.clip(-300, 0))

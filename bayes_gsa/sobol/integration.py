@@ -30,7 +30,8 @@ MAX_CLOSE_REPLICATES = 24
 RELATIVE_ERROR = 0.25
 ABSOLUTE_ERROR = 2e-4
 # If totals differ by this much between batches, the tails are heavy, and all draws get more points.
-HEAVY_TAIL_ERROR = 0.02
+HEAVY_TAIL_ERROR = 0.015
+VISIBLE_SPREAD = 0.001
 LAWS = 72
 DEPENDENT_LAWS = 48
 # Resampling does not see how far a mixture is from a law with edges, so its spread is raised.
@@ -71,15 +72,13 @@ class Integrator:
             self.points.reserve(n)
             measured = list(parallel_map(self._replicate, zip(subsets, repeat(n), seeds)))
             replicates = _joined([{name: v[:1] for name, v in parts.items()} for parts in measured])
-            scatter = (
-                (replicates["ST"] / np.exp(to_shares(replicates)["explained"]).mean())
-                .std(axis=0)
-                .max()
-            )
-            if not scatter > HEAVY_TAIL_ERROR or self._affordable < MAX_CLOSE_REPLICATES:
+            differences = _joined([_less_first(to_shares(parts)) for parts in measured])
+            if (
+                not _needs_more_points(replicates, differences)
+                or self._affordable < MAX_CLOSE_REPLICATES
+            ):
                 break
         order = np.argsort(np.concatenate(batches))
-        differences = _joined([_less_first(to_shares(parts)) for parts in measured])
         differences = {name: widened(v[order], widening) for name, v in differences.items()}
 
         spreads: Parts = {
@@ -186,8 +185,19 @@ def exact_shares(models: Models, law: InputLaw, questions: Questions) -> Parts |
 
 
 def widened(draws: Floats, factor: float) -> Floats:
-    """Draws (draws, ...) so many times as far from their median."""
-    return draws + (factor - 1) * (draws - np.median(draws, axis=0))
+    """Draws (draws, ...) so many times as far from their median.
+
+    Shares are never over 1 from it. The log variance of a model that explains nothing is, and
+    moves no further than they can.
+    """
+    return draws + (factor - 1) * (draws - np.median(draws, axis=0)).clip(-1, 1)
+
+
+def _needs_more_points(replicates: Parts, differences: Parts) -> bool:
+    """Whether heavy tails blur the differences between models that are large enough to see."""
+    explained = np.exp(to_shares(replicates)["explained"]).mean()
+    scatter = (replicates["ST"] / explained).std(axis=0).max()
+    return bool(scatter > HEAVY_TAIL_ERROR and differences["ST"].std(axis=0).max() > VISIBLE_SPREAD)
 
 
 def to_shares(parts: Parts) -> Parts:

@@ -44,9 +44,10 @@ def test_loo_refuses_what_cannot_be_compared(fit, plane, table, linear):
 
 
 def test_power_scaling_flags_a_prior_that_does_move_the_indices(fit, plane, linear):
-    tight = fit(plane(gsa.priors.Anchored(trend=0.1)))
+    tight = fit(plane(gsa.priors.Anchored(trend=0.05)))
+    assert linear.summary().S1.iloc[0] - tight.summary().S1.iloc[0] > 0.05
     assert not power_scaling(linear).sensitive.any()
-    assert power_scaling(tight).sensitive["S1", "a"] or power_scaling(tight).sensitive["S1", "b"]
+    assert power_scaling(tight).sensitive["S1"].all()
     assert not power_scaling(tight, priors=["level"]).sensitive.any()
 
 

@@ -71,6 +71,14 @@ def test_a_heavy_tailed_product_is_integrated_closely():
     assert_allclose(shares["ST"][0], f.ST, atol=0.002)
 
 
+def test_a_large_offset_does_not_mislead_the_control():
+    f = functions.g_function([0, 1, 99])
+    shares = shares_of(
+        copies(lambda x: 1e9 + f(x[:, :1].repeat(3, 1)) + f(x[:, 1:2].repeat(3, 1)), 9), f.inputs
+    )
+    assert_allclose(shares["ST"][0], [0.5, 0.5, 0], atol=0.002)
+
+
 def test_second_order_indices_and_joint_totals():
     f = functions.g_function([0, 1, 3, 3, 5])
     shares = shares_of(copies(f, 9), f.inputs, second_order=True, importance=f.ST)
