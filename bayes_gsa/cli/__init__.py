@@ -1,5 +1,7 @@
 """The ``bayes-gsa`` command. Heavy libraries load inside the commands, so that help is instant."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -13,4 +15,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, stop_at_once)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Collections while the libraries load, and again at exit, take a tenth of a small analysis.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="bayes-gsa")

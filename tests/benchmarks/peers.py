@@ -2,7 +2,8 @@
 
 import numpy as np
 
-MOST_TERMS = 3000
+# Larger bases take minutes for each table.
+MOST_TERMS = 500
 
 
 def openturns(x, y, inputs):
