@@ -156,7 +156,7 @@ def _quantities(
     The log-likelihood is among them because a sampler that ignores the runs passes on all else.
     """
     models, problem = BlockModels.of(structure, parameters), structure.problem
-    integrator = Integrator.of(problem.law, Questions(problem.factors), rng)
+    integrator = Integrator.of(problem.law, Questions(problem.factors))
     shares = to_shares(integrator.parts(models, POINTS, rng))
     untransformed = replace(models, transform=Identity(0.0, 1.0))
     return {

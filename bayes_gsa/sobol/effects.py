@@ -21,7 +21,7 @@ def conditional_means(
     As with the indices, the first model is integrated closely, and the others add their
     difference from it on common points.
     """
-    points = PointPairs(np.arange(law.dimension), rng)
+    points = PointPairs.even(law.dimension)
     rough = _averaged(models, law, given, values, points.draw(POINTS, rng)[0])
     central = models.take(np.arange(1))
     close = _averaged(central, law, given, values, points.draw(CENTRAL_POINTS, rng)[0])

@@ -25,7 +25,7 @@ def index_draws(
     exact = exact_shares(fit.models, law, questions)
     for values in (exact or {}).values():
         values[1:] = widened(values[1:], fit.widening)
-    shares = exact or Integrator.of(law, questions, rng).model_shares(fit.models, rng, fit.widening)
+    shares = exact or Integrator.of(law, questions).model_shares(fit.models, rng, fit.widening)
     order = rng.permutation(len(fit.models) - 1)
     for name, values in shifts.items():
         shares[name][1:] += values[order % len(values)]
@@ -43,7 +43,7 @@ def law_shifts(
     models: Models, law: InputLaw, questions: Questions, rng: np.random.Generator
 ) -> list[Parts]:
     """For each model, how its shares move among plausible laws: not at all, if the law is given."""
-    shifts = Integrator.of(law, questions, rng).law_shifts(models, rng) if law.estimated else {}
+    shifts = Integrator.of(law, questions).law_shifts(models, rng) if law.estimated else {}
     return [{name: values[:, i] for name, values in shifts.items()} for i in range(len(models))]
 
 
@@ -77,7 +77,7 @@ def ranked_questions(
     some = np.linspace(0, len(fit.models) - 1, 5).astype(int)
     pilot = fit.models.take(some)
     shares = exact_shares(pilot, law, basic) or to_shares(
-        Integrator.of(law, basic, rng).parts(pilot, PILOT_POINTS, rng)
+        Integrator.of(law, basic).parts(pilot, PILOT_POINTS, rng)
     )
     resolved = np.exp(shares["explained"]).mean()
     unresolved = np.mean(fit.residual.variance * fit.residual.structure)

@@ -49,10 +49,17 @@ class Integrator:
     points: PointPairs
 
     @classmethod
-    def of(cls, law: InputLaw, questions: Questions, rng: np.random.Generator) -> "Integrator":
-        leading = [j for factor in questions.ascending[::-1] for j in questions.factors[factor]]
-        priority = np.array([*leading, *range(len(leading), law.dimension)])
-        return cls(law, questions, PointPairs(priority, rng))
+    def of(cls, law: InputLaw, questions: Questions) -> "Integrator":
+        if questions.importance is None:
+            return cls(law, questions, PointPairs.even(law.dimension))
+        importance = np.zeros(law.dimension)
+        for factor, total in zip(questions.factors, questions.importance, strict=True):
+            importance[list(factor)] = total / len(factor)
+        # Totals are low among dependent inputs, which also share a number that picks a component.
+        for pick, cluster in enumerate(law.clusters, len(law.marginals)):
+            tied = [*cluster, pick]
+            importance[tied] = np.maximum(importance[tied], 1 / law.dimension)
+        return cls(law, questions, PointPairs(importance))
 
     def parts(self, models: Models, n: int, rng: np.random.Generator) -> Parts:
         """Partial variances from n points."""
@@ -69,7 +76,6 @@ class Integrator:
         seeds = rng.integers(2**63, size=BATCHES).tolist()
         subsets = [models.take(np.append(0, batch)) for batch in batches]
         for n in (POINTS, CLOSE_POINTS):
-            self.points.reserve(n)
             measured = list(parallel_map(self._replicate, zip(subsets, repeat(n), seeds)))
             replicates = _joined([{name: v[:1] for name, v in parts.items()} for parts in measured])
             differences = _joined([_less_first(to_shares(parts)) for parts in measured])
@@ -99,7 +105,6 @@ class Integrator:
 
     def law_shifts(self, models: Models, rng: np.random.Generator) -> Parts:
         """How the models' shares move (laws, models, ...) among plausible laws of the inputs."""
-        self.points.reserve(POINTS)
         streams = rng.spawn(
             (DEPENDENT_LAWS if self.law.clusters else LAWS) // LAWS_ON_COMMON_POINTS
         )
@@ -150,7 +155,6 @@ class Integrator:
         limit = BATCHES + min(max(self._affordable, 2), MAX_CLOSE_REPLICATES)
         while excess(replicates) > 1 and len(sizes) < limit:
             seeds = rng.integers(2**63, size=min(4, limit - len(sizes))).tolist()
-            self.points.reserve(CLOSE_POINTS)
             more = parallel_map(self._replicate, [(central, CLOSE_POINTS, seed) for seed in seeds])
             more_replicates = self._less_control(control, _joined(list(more)), CLOSE_POINTS, seeds)
             replicates = _joined([replicates, more_replicates])

@@ -143,11 +143,12 @@ def _dependent(indices: Parts, first: Floats, spurious: Floats) -> Parts:
 
 def _measured(separate: tuple[Separate, ...], law: InputLaw, rng: np.random.Generator) -> Floats:
     """Var E[y | x_u] / Var y, (models, k), with the doubt about the law in the resamples."""
-    u, _ = PointPairs(np.arange(law.dimension), rng).draw(POINTS, rng)
-    x = law.sample(u)
+    points = PointPairs.even(law.dimension)
+    x = law.sample(points.draw(POINTS, rng)[0])
     explained = np.array([fitted.models.mean(x).var(axis=1) for fitted in separate]).T
     if law.estimated:
-        plausible = np.vstack([law.plausible(rng).sample(u[:LAW_POINTS]) for _ in range(LAWS)])
+        u = points.draw(LAW_POINTS, rng)[0]
+        plausible = np.vstack([law.plausible(rng).sample(u) for _ in range(LAWS)])
         which = rng.integers(LAWS, size=len(explained) - 1)
         for column, fitted in zip(explained.T, separate, strict=True):
             means = fitted.models.take(np.arange(1)).mean(plausible)

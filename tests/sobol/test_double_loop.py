@@ -77,7 +77,7 @@ def test_the_conditional_mean_is_the_inner_loop(models):
 
 def test_the_estimator_matches_the_double_loop(models):
     rng = np.random.default_rng(1)
-    points = PointPairs(np.arange(2), rng).draw(2**14, rng)
+    points = PointPairs.even(2).draw(2**14, rng)
     each = [(0,), (1,)]
     explained, first, total = set_variances(models, LAW, each, each, points)
 

@@ -34,7 +34,7 @@ class Known(Models):
 def shares_of(models, marginals, seed=0, **wanted):
     rng = np.random.default_rng(seed)
     questions = Questions(tuple((j,) for j in range(len(marginals))), **wanted)
-    return Integrator.of(InputLaw(tuple(marginals)), questions, rng).model_shares(models, rng)
+    return Integrator.of(InputLaw(tuple(marginals)), questions).model_shares(models, rng)
 
 
 def copies(function, count=41):
