@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, Protocol
 
 import numpy as np
 import xarray as xr
@@ -51,7 +51,7 @@ class Models(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def take(self, positions: Ints) -> Self:
+    def take(self, positions: Ints) -> "Models":
         """The batch of the models at these positions."""
 
     @abstractmethod
@@ -59,12 +59,19 @@ class Models(ABC):
         """E[y | x] (models, n) at points x (n, d)."""
 
     def changed_means(self, x: Floats, changes: Iterable[Change]) -> Iterator[Floats]:
-        """Yield `mean` at x, then at x with each change in turn. Override to reuse work."""
+        """Yield `mean` at x, then at x with each change in turn.
+
+        An override may reuse work, and need be no more precise than an integration.
+        """
         yield self.mean(x)
         for columns, values in changes:
             changed = x.copy(order="F")
             changed[:, columns] = values
             yield self.mean(changed)
+
+    def products(self, a: Floats, b: Floats) -> Floats:
+        """The sums over points (..., models) of a b, for sums or differences of means."""
+        return np.vecdot(a, b)
 
     def components(self) -> tuple[Floats, Floats] | None:
         """The exact ANOVA decomposition under the fitted law's marginals, where there is one.
@@ -73,6 +80,39 @@ class Models(ABC):
         inputs that each term involves.
         """
         return None
+
+
+@dataclass(frozen=True)
+class Combinations:
+    """Models of many outputs, each a weighted sum of the same k parts.
+
+    Only the parts are evaluated, since every variance of an output is quadratic in its weights.
+    """
+
+    parts: Models
+    """The k parts of the first model, then those of the second, and so on."""
+    weights: Floats
+    """(models, outputs, k)"""
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, positions: Ints) -> "Combinations":
+        k = self.weights.shape[2]
+        parts = self.parts.take((k * positions[:, None] + np.arange(k)).ravel())
+        return Combinations(parts, self.weights[positions])
+
+    def changed_means(self, x: Floats, changes: Iterable[Change]) -> Iterator[Floats]:
+        """As for `Models`, of the parts (models * k, n)."""
+        return self.parts.changed_means(x, changes)
+
+    def products(self, a: Floats, b: Floats) -> Floats:
+        """As for `Models`, with a last axis of outputs."""
+        shape = (*a.shape[:-2], len(self), -1, a.shape[-1])
+        return np.vecdot(self.weights @ (a.reshape(shape) @ b.reshape(shape).mT), self.weights)
+
+
+type Batch = Models | Combinations
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,11 @@ import numpy as np
 from bayes_gsa.fit import Method, Problem
 from bayes_gsa.results.answer import Answer
 from bayes_gsa.sobol.convergence import r_hat
-from bayes_gsa.sobol.indices import index_draws, law_shifts, ranked_questions
+from bayes_gsa.sobol.indices import index_draws, ranked_questions, with_residual
+from bayes_gsa.sobol.integration import estimate
+from bayes_gsa.sobol.law_shifts import law_shifts
 from bayes_gsa.sobol.questions import Parts
+from bayes_gsa.sobol.shares import shifted, spreads
 
 # Each extension doubles the sampling.
 MAX_EXTENSIONS = 2
@@ -28,24 +31,27 @@ class Request:
 
 def settled_answer(request: Request, problem: Problem, rng: np.random.Generator) -> Answer:
     """The method's answer, after more sampling if its chains disagreed on an index."""
-    fit = request.method.fit(problem, rng)
+    fit, law = request.method.fit(problem, rng), problem.law
     questions = ranked_questions(fit, problem, rng, request.second_order, request.shapley)
-    shifts = law_shifts(fit.models.take(np.arange(1)), problem.law, questions, rng)[0]
+    rough = estimate(fit.models, law, questions, rng, fit.widening)
+    spread = spreads(with_residual(rough.shares, fit, problem, questions))
+    shifts = law_shifts(fit.models.take(np.arange(1)), law, questions, spread, rng)
     rival = fit.rival and index_draws(fit.rival[0], problem, questions, shifts, rng)
-    for extensions in range(MAX_EXTENSIONS + 1):
-        indices = index_draws(fit, problem, questions, shifts, rng)
+
+    def answer(indices: Parts) -> Answer:
         if fit.rival and rival:
             indices = _pooled(indices, rival, fit.rival[1], rng)
-        answer = checked(Answer(problem, fit, indices))
-        if (
-            extensions == MAX_EXTENSIONS
-            or fit.extend is None
-            or not answer.r_hat > fit.settled_r_hat
-        ):
+        # The sampler's state is large, and is not needed again.
+        return Answer(problem, replace(fit, extend=None), indices)
+
+    for _ in range(MAX_EXTENSIONS):
+        # A common error in the level of the draws does not change whether their chains agree.
+        so_far = answer(with_residual(shifted(rough.shares, shifts, rng), fit, problem, questions))
+        if fit.extend is None or not _worst_r_hat(so_far) > fit.settled_r_hat:
             break
         fit = fit.extend()
-    # The sampler's state is large, and is not needed again.
-    return replace(answer, fit=replace(fit, extend=None))
+        rough = estimate(fit.models, law, questions, rng, fit.widening)
+    return checked(answer(index_draws(fit, problem, questions, shifts, rng, rough)))
 
 
 def checked(answer: Answer) -> Answer:

@@ -23,8 +23,9 @@ from bayes_gsa.parallel import parallel_map
 from bayes_gsa.problems import Seed, generator, varying_factors
 from bayes_gsa.results.result import Result
 from bayes_gsa.results.tables import check_probability
-from bayes_gsa.sobol.integration import Integrator, to_shares
+from bayes_gsa.sobol.integration import Integrator
 from bayes_gsa.sobol.questions import Questions
+from bayes_gsa.sobol.shares import to_shares
 from bayes_gsa.transforms import Identity
 
 # Few draws, far apart: autocorrelation would push ranks to the ends.

@@ -1,6 +1,6 @@
 """A batch of functions that are sums of covariances with some of the runs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,10 +11,13 @@ from bayes_gsa.fit import Change, Models
 from bayes_gsa.gp.covariance import squared_distances
 from bayes_gsa.hdmr.basis import Basis
 from bayes_gsa.transforms import Transform
-from bayes_gsa.vectorised import matern
+from bayes_gsa.vectorised import matern, moved_matern
 
 # Covariances computed at once, so that they stay in the processor's cache.
-CELLS = 2**15
+CELLS = 2**16
+# Single precision is four times as fast. Weights up to this norm keep its error below a thousandth
+# of the output's deviation.
+SINGLE = 3000.0
 
 
 @dataclass(frozen=True)
@@ -60,22 +63,29 @@ class KernelModels(Models):
         return replace(self, weights=self.weights[positions])
 
     def mean(self, x: Floats) -> Floats:
-        return self._at(self.coordinates.of(x) * self.stretch)
+        pieces = self._pieces(self.coordinates.of(x) * self.stretch)
+        sums = [self.weights @ matern(squared_distances(self.centres, u)) for u in pieces]
+        return self._to_output(sums)
 
     def changed_means(self, x: Floats, changes: Iterable[Change]) -> Iterator[Floats]:
-        u = self.coordinates.of(x) * self.stretch
-        yield self._at(u)
+        precision = np.float32 if np.vecdot(self.weights, self.weights).max() < SINGLE**2 else float
+        weights, centres = self.weights.astype(precision), self.centres.astype(precision)
+        pieces = self._pieces(self.coordinates.of(x) * self.stretch)
+        squares = [squared_distances(self.centres, u).astype(precision) for u in pieces]
+        yield self._to_output([weights @ matern(squared.copy()) for squared in squares])
         for columns, values in changes:
             owned = np.concatenate([np.flatnonzero(self.coordinates.owners == j) for j in columns])
-            changed = u.copy()
-            changed[:, owned] = self.coordinates.of(values, columns) * self.stretch[owned]
-            yield self._at(changed)
+            moved = self._pieces(self.coordinates.of(values, columns) * self.stretch[owned])
+            own, sums = centres.take(owned, axis=1), []
+            for squared, *ends in zip(squares, (u[:, owned] for u in pieces), moved, strict=True):
+                old, new = (u.T.astype(precision, order="C") for u in ends)
+                sums.append(weights @ moved_matern(squared, own, old, new))
+            yield self._to_output(sums)
 
-    def _at(self, u: Floats) -> Floats:
+    def _pieces(self, u: Floats) -> list[Floats]:
         step = max(CELLS // len(self.centres), 64)
-        pieces = [
-            self.weights @ matern(squared_distances(self.centres, u[start : start + step]))
-            for start in range(0, len(u), step)
-        ]
-        h = np.hstack(pieces) + self.weights.sum(axis=1, keepdims=True)
+        return [u[start : start + step] for start in range(0, len(u), step)]
+
+    def _to_output(self, sums: Sequence[Floats]) -> Floats:
+        h = np.hstack(sums) + self.weights.sum(axis=1, keepdims=True)
         return self.transform.mean(h, np.array(self.noise_sd))

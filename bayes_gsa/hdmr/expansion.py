@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bayes_gsa.hdmr.terms import Design, Terms, weighted_sums
 from bayes_gsa.transforms import Identity, Transform
 
 CHUNK = 4096
+KEPT_COLUMNS = 64
 
 
 @dataclass(frozen=True)
@@ -72,26 +73,27 @@ class Expansion(Models):
         original = design.table(x, np.float32)
         table, sums = original.copy(), weighted_sums(coefficients, original, design.rows)
         yield (unchanged := self._to_output(sums))
+        # Coalitions bring the same new columns again and again.
+        functions = lru_cache(KEPT_COLUMNS)(
+            lambda j, data: design.functions(j, np.frombuffer(data))
+        )
         for columns, new in changes:
-            used = {
-                j: values for j, values in zip(columns, new.T, strict=True) if j in design.spans
-            }
-            for j, values in used.items():
-                design.fill(table, j, values)
-            touched = np.flatnonzero(self._involves[list(used)].any(axis=0))
-            weights, rows = coefficients[:, touched], design.rows[touched]
+            used = [j for j in columns if j in design.spans]
             if not used:
                 yield unchanged
-            elif len(used) == 1:
+                continue
+            for j, values in zip(columns, new.T, strict=True):
+                if j in design.spans:
+                    table[design.spans[j]] = functions(j, values.astype(float).tobytes())
+            touched = np.flatnonzero(self._involves[used].any(axis=0))
+            weights, rows = coefficients[:, touched], design.rows[touched]
+            if len(used) == 1:
                 # The terms are linear in one input's functions, so their differences will do.
-                span = design.spans[next(iter(used))]
-                table[span] -= original[span]
+                table[design.spans[used[0]]] -= original[design.spans[used[0]]]
                 yield self._to_output(sums + weighted_sums(weights, table, rows))
             elif 2 * len(touched) < len(self.terms):
-                change = weighted_sums(weights, table, rows) - weighted_sums(
-                    weights, original, rows
-                )
-                yield self._to_output(sums + change)
+                before = weighted_sums(weights, original, rows)
+                yield self._to_output(sums + (weighted_sums(weights, table, rows) - before))
             else:
                 yield self._to_output(weighted_sums(coefficients, table, design.rows))
             for j in used:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from bayes_gsa.arrays import Floats, Ints
-from bayes_gsa.fit import Fit, Models, Problem, Residual
+from bayes_gsa.fit import Combinations, Fit, Models, Problem, Residual
 from bayes_gsa.hdmr.basis import Basis
 from bayes_gsa.hdmr.dictionary import first_terms
 from bayes_gsa.hdmr.expansion import Expansion
@@ -32,27 +32,20 @@ class Combination(Models):
 
     template: Expansion
     stacked: Floats
-    """(k, models, 1 + t) each component's intercepts and coefficients."""
+    """(models, k, 1 + t) each component's intercepts and coefficients."""
     weights: Floats
     """(models, k)"""
+    scaling: Identity
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, positions: Ints) -> Expansion:  # type: ignore[override]
-        combined = np.einsum("mk,kmt->mt", self.weights[positions], self.stacked[:, positions])
-        return replace(
-            self.template,
-            intercepts=combined[:, 0],
-            coefficients=combined[:, 1:],
-            noise_sd=np.zeros(len(combined)),
-        )
+    def take(self, positions: Ints) -> Expansion:
+        rows = np.array([self.weights[i] @ self.stacked[i] for i in positions])
+        return _expansion(self.template, rows, self.scaling)
 
     def mean(self, x: Floats) -> Floats:
         return self.take(np.arange(len(self))).mean(x)
-
-    def components(self) -> tuple[Floats, Floats] | None:
-        return self.take(np.arange(len(self))).components()
 
 
 def shared_fits(
@@ -92,7 +85,7 @@ def shared_fits(
             structure / variance,
             np.einsum("km,kmd->md", shares / shares.sum(axis=0), involvement),
         )
-        models = Combination(replace(template, transform=scaling), stacked, loadings[i] + doubt)
+        models = Combination(template, stacked, loadings[i] + doubt, scaling)
         predictions = scaling.inverse(held_out[i])
         return Fit(
             "hdmr",
@@ -110,16 +103,18 @@ def shared_fits(
     return [combined(i) if described[i] else None for i in range(len(problems))]
 
 
-def central_models(fits: Sequence[Fit], most_terms: int = 300) -> Expansion:
-    """The central model of each shared fit, standardised and cut to its leading terms."""
-    models = [fit.models.take(np.arange(1)) for fit in fits]
-    coefficients = np.vstack([m.coefficients for m in models if isinstance(m, Expansion)])
-    weakest = np.argsort(-np.abs(coefficients).max(axis=0))[most_terms:]
-    coefficients[:, weakest] = 0
-    assert isinstance(models[0], Expansion)
-    zeros = np.zeros(len(fits))
-    batch = Expansion(models[0].basis, models[0].terms, zeros, coefficients, Identity(0, 1), zeros)
-    return batch.take(np.arange(len(fits)))
+def combinations_of(fits: Sequence[Fit]) -> Combinations:
+    """The models of some of `shared_fits` as one batch: each output, less a constant."""
+    each = [fit.models for fit in fits if isinstance(fit.models, Combination)]
+    rows = each[0].stacked.reshape(-1, each[0].stacked.shape[2])
+    weights = np.stack([models.scaling.scale * models.weights for models in each], axis=1)
+    return Combinations(_expansion(each[0].template, rows, Identity(0, 1)), weights)
+
+
+def _expansion(template: Expansion, rows: Floats, scaling: Identity) -> Expansion:
+    """The models whose intercepts and coefficients are the rows (models, 1 + t)."""
+    zeros = np.zeros(len(rows))
+    return Expansion(template.basis, template.terms, rows[:, 0], rows[:, 1:], scaling, zeros)
 
 
 def principal_components(standard: Floats) -> tuple[Floats, Floats]:
@@ -165,7 +160,7 @@ def _on_common_terms(fits: Sequence[Fit], importance: Floats) -> tuple[Expansion
     kept = np.argsort(-energy, kind="stable")[:MOST_TERMS]
     empty = np.empty(0)
     template = Expansion(expansions[0].basis, terms[kept], empty, empty, Identity(0, 1), empty)
-    return template, np.ascontiguousarray(stacked[..., np.append(0, 1 + kept)])
+    return template, stacked[..., np.append(0, 1 + kept)].transpose(1, 0, 2).copy()
 
 
 def _predictable_share(template: Expansion, problem: Problem, leftover: Floats) -> Floats:

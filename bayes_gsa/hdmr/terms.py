@@ -106,13 +106,13 @@ class Design:
     def table(self, x: Floats, dtype: type = np.float64) -> Floats:
         """A row of ones, then the used functions of each input in turn, at x (n, d)."""
         table: Floats = np.ones((len(self.codes), len(x)), dtype=dtype)
-        for j in self.spans:
-            self.fill(table, j, x[:, j])
+        for j, span in self.spans.items():
+            table[span] = self.functions(j, x[:, j])
         return table
 
-    def fill(self, table: Floats, j: int, column: Floats) -> None:
-        span = self.spans[j]
-        table[span] = self.basis.families[j].values(column, self.codes[span] % MAX_FUNCTIONS)
+    def functions(self, j: int, column: Floats) -> Floats:
+        """The rows of the table for input j, at its values (n,)."""
+        return self.basis.families[j].values(column, self.codes[self.spans[j]] % MAX_FUNCTIONS)
 
     def __call__(self, x: Floats) -> Floats:
         """The terms (t, n) at x (n, d)."""

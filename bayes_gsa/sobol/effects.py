@@ -5,8 +5,8 @@ import numpy as np
 from bayes_gsa.arrays import Floats, InputSet
 from bayes_gsa.fit import Models
 from bayes_gsa.inputs.law import InputLaw
-from bayes_gsa.sobol.monte_carlo import partners
 from bayes_gsa.sobol.points import PointPairs
+from bayes_gsa.sobol.samples import partners
 
 POINTS = 128
 CENTRAL_POINTS = 2048

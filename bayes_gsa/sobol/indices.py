@@ -2,49 +2,48 @@
 
 import numpy as np
 
-from bayes_gsa.fit import Fit, Models, Problem
-from bayes_gsa.inputs.law import InputLaw
+from bayes_gsa.arrays import Floats
+from bayes_gsa.fit import Batch, Fit, Problem
 from bayes_gsa.sobol.closed_forms import residual_shares
-from bayes_gsa.sobol.integration import Integrator, exact_shares, to_shares, widened
+from bayes_gsa.sobol.integration import Estimate, Integrator, estimate, exact_shares
 from bayes_gsa.sobol.monte_carlo import paired_factors
 from bayes_gsa.sobol.questions import Parts, Questions, per_model
 from bayes_gsa.sobol.separate import reconcile
+from bayes_gsa.sobol.shares import shifted, spreads, to_shares
 
 PILOT_POINTS = 256
 
 
 def index_draws(
-    fit: Fit, problem: Problem, questions: Questions, shifts: Parts, rng: np.random.Generator
+    fit: Fit,
+    problem: Problem,
+    questions: Questions,
+    shifts: Parts,
+    rng: np.random.Generator,
+    rough: Estimate | None = None,
 ) -> Parts:
     """Each model's indices and ``unexplained``, as shares of its ``output_variance``.
 
     The first row belongs to the central model. The others also carry the `shifts` that stand for
     the doubt about the law of the inputs, the error of integration, and a share of the residual.
     """
-    law = problem.law
-    exact = exact_shares(fit.models, law, questions)
-    for values in (exact or {}).values():
-        values[1:] = widened(values[1:], fit.widening)
-    shares = exact or Integrator.of(law, questions).model_shares(fit.models, rng, fit.widening)
-    order = rng.permutation(len(fit.models) - 1)
-    for name, values in shifts.items():
-        shares[name][1:] += values[order % len(values)]
-
-    indices = _with_residual(within_bounds(shares, independent=not law.clusters), fit, questions)
+    rough = rough or estimate(fit.models, problem.law, questions, rng, fit.widening)
+    shares = rough.shares
+    if rough.refine:
+        spread = spreads(with_residual(shifted(shares, shifts, rng), fit, problem, questions))
+        shares = rough.closely(spread, rng)
+    indices = with_residual(shifted(shares, shifts, rng), fit, problem, questions)
     if fit.separate is not None:
         indices = reconcile(indices, fit, problem, questions, rng)
-    if questions.second_order and not exact:
+    return without_unmeasured(indices, questions) if rough.refine else indices
+
+
+def without_unmeasured(indices: Parts, questions: Questions) -> Parts:
+    """The indices, with NaN for the pairs that Monte Carlo leaves out."""
+    if questions.second_order:
         unmeasured = np.setdiff1d(questions.ascending, paired_factors(questions))
         indices["S2"][:, unmeasured] = indices["S2"][:, :, unmeasured] = np.nan
     return indices
-
-
-def law_shifts(
-    models: Models, law: InputLaw, questions: Questions, rng: np.random.Generator
-) -> list[Parts]:
-    """For each model, how its shares move among plausible laws: not at all, if the law is given."""
-    shifts = Integrator.of(law, questions).law_shifts(models, rng) if law.estimated else {}
-    return [{name: values[:, i] for name, values in shifts.items()} for i in range(len(models))]
 
 
 def within_bounds(shares: Parts, independent: bool) -> Parts:
@@ -73,23 +72,31 @@ def ranked_questions(
     fit: Fit, problem: Problem, rng: np.random.Generator, second_order: bool, shapley: bool
 ) -> Questions:
     """The questions, with a first look at how much each factor matters."""
+    importance = rough_totals(pilot_shares(fit.models, problem, rng), fit, problem)
+    return Questions(problem.factors, second_order, shapley, importance)
+
+
+def pilot_shares(models: Batch, problem: Problem, rng: np.random.Generator) -> Parts:
+    """Rough shares of a few of the models."""
     law, basic = problem.law, Questions(problem.factors)
-    some = np.linspace(0, len(fit.models) - 1, 5).astype(int)
-    pilot = fit.models.take(some)
-    shares = exact_shares(pilot, law, basic) or to_shares(
-        Integrator.of(law, basic).parts(pilot, PILOT_POINTS, rng)
+    some = models.take(np.linspace(0, len(models) - 1, 5).astype(int))
+    return exact_shares(some, law, basic) or to_shares(
+        Integrator.of(law, basic).parts(some, PILOT_POINTS, rng)
     )
+
+
+def rough_totals(shares: Parts, fit: Fit, problem: Problem) -> Floats:
+    """(k,) about the mean total indices, from the shares of some of a fit's models."""
     resolved = np.exp(shares["explained"]).mean()
     unresolved = np.mean(fit.residual.variance * fit.residual.structure)
-    totals = resolved * shares["ST"].mean(axis=0)
-    totals += unresolved * residual_shares(fit.residual.involvement, basic)["ST"].mean(axis=0)
-    return Questions(
-        problem.factors, second_order, shapley, totals / (resolved + fit.residual.variance.mean())
-    )
+    involved = residual_shares(fit.residual.involvement, Questions(problem.factors))["ST"]
+    totals = resolved * shares["ST"].mean(axis=0) + unresolved * involved.mean(axis=0)
+    return totals.clip(0) / (resolved + fit.residual.variance.mean())
 
 
-def _with_residual(shares: Parts, fit: Fit, questions: Questions) -> Parts:
-    """Shares of the explained variance, turned into shares of Var(y)."""
+def with_residual(shares: Parts, fit: Fit, problem: Problem, questions: Questions) -> Parts:
+    """Shares of the explained variance, kept within bounds and turned into shares of Var(y)."""
+    shares = within_bounds(shares, independent=not problem.law.clusters)
     explained = np.exp(shares["explained"])
     resolved = explained / (explained + fit.residual.variance)
     unresolved = (1 - resolved) * fit.residual.structure

@@ -6,9 +6,10 @@ from itertools import chain, combinations
 import numpy as np
 
 from bayes_gsa.arrays import Floats, InputSet, Ints
-from bayes_gsa.fit import Change, Models
+from bayes_gsa.fit import Batch
 from bayes_gsa.inputs.law import InputLaw
 from bayes_gsa.sobol.questions import Parts, Questions
+from bayes_gsa.sobol.samples import Samples, partners
 from bayes_gsa.sobol.shapley import shapley_weights
 
 # Second-order indices are measured among this many factors, the most important ones.
@@ -18,20 +19,14 @@ JOINT_RANGE = (0.004, 0.3)
 MAX_JOINT_SETS = 4
 
 
-def partners(law: InputLaw, u: InputSet) -> InputSet:
-    """The other inputs that depend on those in u."""
-    tied = (j for cluster in law.clusters if not set(cluster).isdisjoint(u) for j in cluster)
-    return tuple(sorted(set(tied).difference(u)))
-
-
 def set_variances(
-    models: Models,
-    law: InputLaw,
+    models: Batch,
+    laws: Sequence[InputLaw],
     closed_sets: Sequence[InputSet],
     total_sets: Sequence[InputSet],
     points: tuple[Floats, Floats],
 ) -> tuple[Floats, Floats, Floats]:
-    """Var f (models,), Var E[f | x_u] (models, closed sets) and E Var(f | x_~u) (models, sets).
+    """Var f (laws, models, ...), and with a last axis of sets, Var E[f | x_u] and E Var(f | x_~u).
 
     A and B are independent points. C_u keeps B's inputs u and draws the rest given them, from A's
     uniform numbers; D_u keeps A's other inputs and draws u given them, from B's. Then
@@ -41,74 +36,72 @@ def set_variances(
 
     Where u is independent of the other inputs, C_u = D_u, and one evaluation serves both.
     """
-    a, b = law.sample(points[0]), law.sample(points[1])
+    samples, n = Samples(laws, points), len(points[0])
 
-    def change(u: InputSet, keep: bool) -> Change:
-        others = partners(law, u)
-        if not others:
-            return u, b[:, u]
-        if not keep:
-            return u, law.redraw(a, u, points[1])
-        return u + others, np.hstack([b[:, u], law.redraw(b, others, points[0])])
+    def by_law(values: Floats) -> Floats:
+        return np.moveaxis(values.reshape(*values.shape[:-1], len(laws), n), -2, 0)
 
-    closed_keys = [(u, bool(partners(law, u))) for u in closed_sets]
+    closed_keys = [(u, bool(partners(laws[0], u))) for u in closed_sets]
     total_keys = [(u, False) for u in total_sets]
     keys = {key: i for i, key in enumerate(dict.fromkeys(closed_keys + total_keys))}
-    means: Iterator[Floats] = models.changed_means(a, (change(*key) for key in keys))
-    at_a, at_b = next(means), models.mean(b)
-    centre = (at_a.mean(axis=1, keepdims=True) + at_b.mean(axis=1, keepdims=True)) / 2
-    centred_a, centred_b = at_a - centre, at_b - centre
-    closed, total = np.zeros((2, len(models), len(keys)))
+    changes = (samples.keeping(u) if keep else samples.redrawing(u) for u, keep in keys)
+    means: Iterator[Floats] = models.changed_means(samples.a, changes)
+    unchanged = next(means)
+    at_a, at_b = by_law(unchanged), by_law(next(models.changed_means(samples.b, [])))
+    centre = (at_a.mean(axis=-1, keepdims=True) + at_b.mean(axis=-1, keepdims=True)) / 2
+    at_a, at_b = at_a - centre, at_b - centre
+    variance = (models.products(at_a, at_a) + models.products(at_b, at_b)) / (2 * n)
+    closed, total = np.zeros((2, len(keys), *variance.shape))
     for i, changed in enumerate(means):
-        if changed is not at_a:
-            difference = changed - at_a
-            closed[:, i] = np.vecdot(centred_b, difference) / len(a)
-            total[:, i] = np.vecdot(difference, difference) / (2 * len(a))
-    variance = (np.vecdot(centred_a, centred_a) + np.vecdot(centred_b, centred_b)) / (2 * len(a))
+        if changed is not unchanged:
+            difference = by_law(changed - unchanged)
+            if i < len(closed_keys):
+                closed[i] = models.products(at_b, difference) / n
+            total[i] = models.products(difference, difference) / (2 * n)
     return (
         variance,
-        closed[:, [keys[key] for key in closed_keys]],
-        total[:, [keys[key] for key in total_keys]],
+        np.moveaxis(closed[[keys[key] for key in closed_keys]], 0, -1),
+        np.moveaxis(total[[keys[key] for key in total_keys]], 0, -1),
     )
 
 
 def monte_carlo_parts(
-    models: Models,
-    law: InputLaw,
+    models: Batch,
+    laws: Sequence[InputLaw],
     questions: Questions,
     points: tuple[Floats, Floats],
     rng: np.random.Generator,
 ) -> Parts:
-    """All partial variances that were asked for, from one pair of samples."""
+    """All partial variances that were asked for (laws, models, ...), from one pair of samples."""
     k, ascending = len(questions.factors), questions.ascending
     pairs = np.array(list(combinations(paired_factors(questions), 2)), dtype=int).reshape(-1, 2)
-    joint_sizes = np.empty(0, dtype=int) if law.clusters else _joint_sizes(questions)
+    joint_sizes = np.empty(0, dtype=int) if laws[0].clusters else _joint_sizes(questions)
     coalitions, weights = shapley_weights(k, rng) if questions.shapley else ([], np.empty((0, k)))
     nested = (ascending[:size] for size in joint_sizes)
     explained, closed, total = set_variances(
         models,
-        law,
+        laws,
         [*questions.factors, *map(questions.union, pairs)],
         [*questions.factors, *map(questions.union, chain(nested, coalitions))],
         points,
     )
-    first, closed_pairs = np.split(closed, [k], axis=1)
-    total, joint, coalition_totals = np.split(total, [k, k + len(joint_sizes)], axis=1)
+    first, closed_pairs = np.split(closed, [k], axis=-1)
+    total, joint, coalition_totals = np.split(total, [k, k + len(joint_sizes)], axis=-1)
 
     # A joint total is the sum of the totals less their overlap, which only grows with the set.
     # So the last measured overlap gives an upper bound for the sets in between.
-    summed = np.cumsum(total[:, ascending], axis=1)
-    overlaps = np.hstack([np.zeros((len(models), 1)), summed[:, joint_sizes - 1] - joint])
+    summed = np.cumsum(total[..., ascending], axis=-1)
+    overlaps = np.insert(summed[..., joint_sizes - 1] - joint, 0, 0, axis=-1)
     last_measured = np.searchsorted(joint_sizes, np.arange(1, k + 1), side="right")
-    joint = questions.in_factor_order(summed - overlaps[:, last_measured])
+    joint = questions.in_factor_order(summed - overlaps[..., last_measured])
 
     parts = {"explained": explained, "S1": first, "ST": total, "ST_joint": joint}
     if questions.shapley:
         parts["Shapley"] = coalition_totals @ weights
     if questions.second_order:
         i, j = pairs.T
-        second = np.zeros((len(models), k, k))
-        second[:, i, j] = second[:, j, i] = closed_pairs - first[:, i] - first[:, j]
+        second = np.zeros((*explained.shape, k, k))
+        second[..., i, j] = second[..., j, i] = closed_pairs - first[..., i] - first[..., j]
         parts["S2"] = second
     return parts
 

@@ -13,6 +13,7 @@ from bayes_gsa.arrays import Floats, InputSet, Ints
 #   ST_joint  (models, k)     ST of a factor together with all that are ranked below it
 #   S2        (models, k, k)  Var(E[y | x_u, x_v]) less the two S1, on request
 #   Shapley   (models, k)     on request
+# For `Combinations`, an axis of outputs follows that of the models.
 type Parts = dict[str, Floats]
 
 
@@ -49,5 +50,5 @@ class Questions:
 
 
 def per_model(values: Floats, like: Floats) -> Floats:
-    """Values (models,), shaped to scale an array (models, ...)."""
-    return values.reshape(-1, *[1] * (like.ndim - 1))
+    """Values, shaped to scale an array that begins with their axes."""
+    return values.reshape(*values.shape, *[1] * (like.ndim - values.ndim))

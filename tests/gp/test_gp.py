@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -7,6 +9,7 @@ import bayes_gsa as gsa
 from bayes_gsa.fit import Models
 from bayes_gsa.gp import smoother as smoothing
 from bayes_gsa.gp.covariance import negative_log_posterior
+from bayes_gsa.gp.process import SINGLE
 from bayes_gsa.problems import problem_from
 from bayes_gsa.vectorised import exponentiate
 
@@ -19,6 +22,7 @@ def ridge(n):
 def test_the_fast_exponential():
     values = np.linspace(-45, 45, 1001)
     assert_allclose(exponentiate(values.copy()), np.exp(values), rtol=1e-10)
+    assert_allclose(exponentiate(np.float32(values)), np.exp(values), rtol=1e-5)
 
 
 def test_the_gradient_of_the_objective():
@@ -55,6 +59,20 @@ def test_changed_means_equal_fresh_evaluations():
         list(Models.changed_means(models, x, changes)),
         atol=1e-6,
     )
+
+
+def test_single_precision_is_close_enough_at_the_largest_weights_that_get_it():
+    x, y = ridge(300)
+    models = gsa.GP(transform="identity").fit(problem_from(x, y), np.random.default_rng(0)).models
+    weights = models.weights[:3]
+    models = replace(
+        models, weights=weights * 0.99 * SINGLE / np.linalg.norm(weights, axis=1).max()
+    )
+    changes = [(columns, x[::-1, columns]) for columns in [(1,), (2, 0)]]
+    errors = np.subtract(
+        list(models.changed_means(x, changes)), list(Models.changed_means(models, x, changes))
+    )
+    assert 1e-7 < errors.std() / y.std() < 1e-3
 
 
 def test_indices_of_a_ridge():

@@ -82,7 +82,7 @@ def test_coefficients_give_the_indices_of_the_monte_carlo_estimator():
     models = Expansion(basis, terms, np.ones(17), coefficients, Identity(5, 3), np.zeros(17))
     law, questions = InputLaw(marginals), grouped(rng)
     exact = exact_shares(models, law, questions)
-    measured = Integrator.of(law, questions).model_shares(models, rng)
+    measured = Integrator.of(law, questions).estimate(models, rng).closely({}, rng)
     for name in ("explained", "S1", "ST", "S2", "Shapley"):
         assert_allclose(measured[name], exact[name], atol=0.025, err_msg=name)
         assert_allclose(measured[name][0], exact[name][0], atol=0.012, err_msg=name)

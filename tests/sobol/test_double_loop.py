@@ -79,7 +79,7 @@ def test_the_estimator_matches_the_double_loop(models):
     rng = np.random.default_rng(1)
     points = PointPairs.even(2).draw(2**14, rng)
     each = [(0,), (1,)]
-    explained, first, total = set_variances(models, LAW, each, each, points)
+    explained, first, total = (v[0] for v in set_variances(models, [LAW], each, each, points))
 
     outer = np.linspace(-4, 4, 61)[:, None]
     # Eqs 25 and 28. With two inputs, all but one is the other.

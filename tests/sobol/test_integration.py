@@ -10,7 +10,7 @@ from bayes_gsa import functions
 from bayes_gsa.fit import Models
 from bayes_gsa.inputs.law import InputLaw
 from bayes_gsa.sobol.effects import conditional_means
-from bayes_gsa.sobol.integration import Integrator
+from bayes_gsa.sobol.integration import estimate
 from bayes_gsa.sobol.questions import Questions
 
 
@@ -34,7 +34,7 @@ class Known(Models):
 def shares_of(models, marginals, seed=0, **wanted):
     rng = np.random.default_rng(seed)
     questions = Questions(tuple((j,) for j in range(len(marginals))), **wanted)
-    return Integrator.of(InputLaw(tuple(marginals)), questions).model_shares(models, rng)
+    return estimate(models, InputLaw(tuple(marginals)), questions, rng).closely({}, rng)
 
 
 def copies(function, count=41):

@@ -1,0 +1,66 @@
+"""How the indices move among the laws of the inputs that the runs leave plausible."""
+
+from functools import partial
+
+import numpy as np
+
+from bayes_gsa.fit import Batch
+from bayes_gsa.inputs.law import InputLaw
+from bayes_gsa.parallel import parallel_map
+from bayes_gsa.sobol.integration import Integrator
+from bayes_gsa.sobol.monte_carlo import monte_carlo_parts
+from bayes_gsa.sobol.questions import Parts, Questions
+from bayes_gsa.sobol.shares import excess, joined, to_shares
+
+LAWS = 64
+DEPENDENT_LAWS = 48
+LAWS_ON_COMMON_POINTS = 8
+# So many laws are enough, if they move each index by less than this share of its other spread.
+FIRST_LAWS, MINOR = 16, 0.4
+# They may miss a rare law, so that other spread must also be this wide.
+WIDE = 0.003
+POINTS = 512
+# Under dependence a small change of law can move a point far, so differences are noisier.
+DEPENDENT_POINTS = 1024
+# Resampling does not see how far a mixture is from a law with edges, so its spread is raised.
+COPULA_WIDENING = 1.2
+
+
+def law_shifts(
+    central: Batch,
+    law: InputLaw,
+    questions: Questions,
+    spread: Parts | None,
+    rng: np.random.Generator,
+) -> Parts:
+    """The moves (laws, ...) of one model's shares: none, if the law is given.
+
+    `spread` is that of the indices for all other reasons, if it is known.
+    """
+    if not law.estimated:
+        return {}
+    measure = partial(_on_common_points, central, Integrator.of(law, questions))
+    streams = rng.spawn((DEPENDENT_LAWS if law.clusters else LAWS) // LAWS_ON_COMMON_POINTS)
+    if spread is None or spread["ST"].max() < WIDE:
+        return joined(list(parallel_map(measure, streams)))
+    first = FIRST_LAWS // LAWS_ON_COMMON_POINTS
+    shifts = joined(list(parallel_map(measure, streams[:first])))
+    sizes = {name: np.sqrt(np.mean(shifts[name] ** 2, axis=0)) for name in spread}
+    if excess(sizes, spread, MINOR) < 1:
+        return shifts
+    return joined([shifts, *parallel_map(measure, streams[first:])])
+
+
+def _on_common_points(central: Batch, integrator: Integrator, rng: np.random.Generator) -> Parts:
+    best = integrator.law
+    laws = [best.plausible(rng) for _ in range(LAWS_ON_COMMON_POINTS)]
+    laws += [] if best.clusters else [best]
+    points = integrator.points.draw(DEPENDENT_POINTS if best.clusters else POINTS, rng)
+    parts = monte_carlo_parts(central, laws, integrator.questions, points, rng)
+    shares = to_shares({name: values[:, 0] for name, values in parts.items()})
+    if best.clusters:
+        # A bootstrap repeats the bias of the fit it starts from, so only its spread counts.
+        scale = COPULA_WIDENING * np.sqrt(len(laws) / (len(laws) - 1))
+        return {name: scale * (values - values.mean(axis=0)) for name, values in shares.items()}
+    # The posterior of the marginals often has a spike at the best law, which must stay there.
+    return {name: values[:-1] - values[-1] for name, values in shares.items()}
