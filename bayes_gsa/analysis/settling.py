@@ -35,7 +35,7 @@ def settled_answer(request: Request, problem: Problem, rng: np.random.Generator)
     questions = ranked_questions(fit, problem, rng, request.second_order, request.shapley)
     rough = estimate(fit.models, law, questions, rng, fit.widening)
     spread = spreads(with_residual(rough.shares, fit, problem, questions))
-    shifts = law_shifts(fit.models.take(np.arange(1)), law, questions, spread, rng)
+    shifts = law_shifts(fit.models.take(np.arange(1)), problem, questions, spread, rng)
     rival = fit.rival and index_draws(fit.rival[0], problem, questions, shifts, rng)
 
     def answer(indices: Parts) -> Answer:

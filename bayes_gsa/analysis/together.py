@@ -37,7 +37,7 @@ def shared_answers(
     first, models = problems[next(iter(fits))], combinations_of(list(fits.values()))
     importance = pilot_shares(models, first, rng)["ST"].mean(axis=(0, 1))
     questions = Questions(first.factors, request.second_order, request.shapley, importance)
-    shifts = law_shifts(models.take(np.arange(1)), first.law, questions, None, rng)
+    shifts = law_shifts(models.take(np.arange(1)), first, questions, None, rng)
     widening = np.array([fit.widening for fit in fits.values()])
     shares = _integrated(models, first.law, questions, widening, shifts, rng)
     tasks = [

@@ -16,6 +16,6 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Collections while the libraries load, and again at exit, take a tenth of a small analysis.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     app(prog_name="bayes-gsa")

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
 
-import typer
+import click
 
 import bayes_gsa as gsa
 from bayes_gsa.cli import terminal
@@ -16,86 +15,77 @@ from bayes_gsa.errors import InputError
 _LEARNING_CURVE_RUNS = 5000
 _LEARNING_CURVE_OUTPUTS = 3
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+_PATH = click.Path(path_type=Path, readable=False)
+_many = partial(click.option, multiple=True)
+_file = partial(click.option, type=_PATH)
+_flag = partial(click.option, is_flag=True)
+_ci_prob = click.option(
+    "--ci-prob", default=0.9, metavar="P", help="The probability of each interval."
 )
 
 
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-
-
-def _option(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(*flag.split(), metavar=metavar, help=help)
-
-
-Many = list[str] | None
-CiProb = Annotated[float, _option("--ci-prob", "P", "The probability of each interval.")]
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        terminal.show(f"bayes-gsa {gsa.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _about(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(gsa.__version__, message="bayes-gsa %(version)s", help="Show the version.")
+def app() -> None:
     """Sobol indices with credible intervals, from model runs that already exist."""
 
 
 @app.command()
+@click.argument("files", nargs=-1, required=True, type=_PATH, metavar="RUNS [OUTPUTS]")
+@_many("-y", metavar="NAME", help="An output.  [default: the last column]")
+@_many("-x", metavar="NAME", help="An input.  [default: the other columns]")
+@_many("--ignore", metavar="NAME", help="A column to leave out.")
+@_file("--problem", metavar="FILE", help="A SALib parameter file of distributions.")
+@_many("--missing", metavar="CODE", help="A value that marks a failed run.")
+@_many("--where", metavar="TEST", help='Keep runs where, say, "NSE > 0.5".')
+@click.option("--scale", metavar="log|rank", help="Analyse this scale of y.")
+@click.option("--method", default="auto", metavar="M", help="auto, hdmr, gp, mixture, em or gmdh.")
+@_many("--group", metavar="NAME=A,B", help="Take these inputs together.")
+@_flag("--second-order", help="Add the index of each pair.")
+@_flag("--shapley", help="Add Shapley effects.")
+@_ci_prob
+@click.option("--seed", default=0, type=click.IntRange(0), metavar="N", help="The random seed.")
+@click.option(
+    "--format",
+    default="table",
+    type=click.Choice(["table", "csv", "json"]),
+    help="How to print the result.",
+)
+@_file("--save", metavar="FILE.nc", help="Save the whole result.")
+@_file("--report", metavar="FILE.html", help="Write a report.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option("--decimal", metavar=".|,", help="The decimal mark.")
+@click.option("--encoding", default="utf-8-sig", metavar="NAME", help="Of text files.")
+@click.option("--jobs", type=int, metavar="N", help="Workers.  [default: one a core]")
+@click.option("--scheduler", metavar="ADDRESS", help="A Dask cluster.")
 def analyze(
-    files: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="RUNS [OUTPUTS]",
-            help="A table of runs (CSV, text, Excel, Parquet, NetCDF), or one of inputs and one "
-            "of outputs. Files with the same header are stacked.",
-        ),
-    ],
-    y: Annotated[Many, _option("-y", "NAME", "An output.  [default: the last column]")] = None,
-    x: Annotated[Many, _option("-x", "NAME", "An input.  [default: the other columns]")] = None,
-    ignore: Annotated[Many, _option("--ignore", "NAME", "A column to leave out.")] = None,
-    problem: Annotated[
-        Path | None, _option("--problem", "FILE", "A SALib parameter file of distributions.")
-    ] = None,
-    missing: Annotated[
-        Many, _option("--missing", "CODE", "A value that marks a failed run.")
-    ] = None,
-    where: Annotated[Many, _option("--where", "TEST", 'Keep runs where, say, "NSE > 0.5".')] = None,
-    scale: Annotated[str | None, _option("--scale", "log|rank", "Analyse this scale of y.")] = None,
-    method: Annotated[
-        str, _option("--method", "M", "auto, hdmr, gp, mixture, em or gmdh.")
-    ] = "auto",
-    group: Annotated[Many, _option("--group", "NAME=A,B", "Take these inputs together.")] = None,
-    second_order: Annotated[
-        bool, typer.Option("--second-order", help="Add the index of each pair.")
-    ] = False,
-    shapley: Annotated[bool, typer.Option("--shapley", help="Add Shapley effects.")] = False,
-    ci_prob: CiProb = 0.9,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="The random seed.")] = 0,
-    format: Annotated[Format, typer.Option(help="How to print the result.")] = Format.table,
-    save: Annotated[Path | None, _option("--save", "FILE.nc", "Save the whole result.")] = None,
-    report: Annotated[Path | None, _option("--report", "FILE.html", "Write a report.")] = None,
-    sheet: Annotated[str | None, _option("--sheet", "NAME", "The sheet of a workbook.")] = None,
-    decimal: Annotated[str | None, _option("--decimal", ".|,", "The decimal mark.")] = None,
-    encoding: Annotated[str, _option("--encoding", "NAME", "Of text files.")] = "utf-8-sig",
-    jobs: Annotated[int | None, _option("--jobs", "N", "Workers.  [default: one a core]")] = None,
-    scheduler: Annotated[str | None, _option("--scheduler", "ADDRESS", "A Dask cluster.")] = None,
+    files: Sequence[Path],
+    y: Sequence[str],
+    x: Sequence[str],
+    ignore: Sequence[str],
+    problem: Path | None,
+    missing: Sequence[str],
+    where: Sequence[str],
+    scale: str | None,
+    method: str,
+    group: Sequence[str],
+    second_order: bool,
+    shapley: bool,
+    ci_prob: float,
+    seed: int,
+    format: str,
+    save: Path | None,
+    report: Path | None,
+    sheet: str | None,
+    decimal: str | None,
+    encoding: str,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Find which inputs drive the output, and how sure that is.
+
+    RUNS is a table (CSV, text, Excel, Parquet, NetCDF), or holds the inputs if OUTPUTS is given.
+    Files with the same header are stacked.
 
     Names may be glob patterns, and options that name columns, codes or tests may be repeated.
     Results go to standard output, and notes to standard error.
@@ -105,15 +95,15 @@ def analyze(
 
     with terminal.plain_errors():
         _check_probability(ci_prob)
-        groups = _groups(group or [])
+        groups = _groups(group)
         _check_targets([save, report], files_of([*files, *filter(None, [problem])]))
         with gsa.workers(jobs, scheduler), terminal.progress_bar() as progress:
             runs = gsa.read_runs(
-                files[0] if len(files) == 2 else files,
+                files[0] if len(files) == 2 else list(files),
                 files[1] if len(files) == 2 else None,
-                y=y or (),
-                x=x or (),
-                ignore=ignore or (),
+                y=y,
+                x=x,
+                ignore=ignore,
                 sheet=sheet,
                 decimal=decimal,
                 encoding=encoding,
@@ -125,7 +115,7 @@ def analyze(
                 groups=groups or None,
                 second_order=second_order,
                 shapley=shapley,
-                missing=missing or (),
+                missing=missing,
                 where=" and ".join(where) if where else None,
                 scale=scale,
                 rng=seed,
@@ -148,13 +138,10 @@ def analyze(
 
 
 @app.command()
-def report(
-    file: Annotated[Path, typer.Argument(metavar="FILE.nc", help="A result from --save.")],
-    output: Annotated[
-        Path | None, _option("-o --output", "FILE.html", "The page.  [default: beside FILE.nc]")
-    ] = None,
-    ci_prob: CiProb = 0.9,
-) -> None:
+@click.argument("file", type=_PATH, metavar="FILE.nc")
+@_file("-o", "--output", metavar="FILE.html", help="The page.  [default: beside FILE.nc]")
+@_ci_prob
+def report(file: Path, output: Path | None, ci_prob: float) -> None:
     """Write a self-contained HTML report from a saved result."""
     with terminal.plain_errors():
         _check_probability(ci_prob)

@@ -8,8 +8,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import typer
-
 from bayes_gsa.errors import FitWarning, InputError
 
 BAD_INPUT = 2
@@ -42,10 +40,10 @@ def plain_errors() -> Iterator[None]:
             yield
     except InputError as error:
         say("Error", str(error))
-        raise typer.Exit(BAD_INPUT) from None
+        raise SystemExit(BAD_INPUT) from None
     except MemoryError:
         say("Error", "Out of memory; analyse fewer outputs at a time, or a sample of the runs.")
-        raise typer.Exit(BAD_INPUT) from None
+        raise SystemExit(BAD_INPUT) from None
 
 
 @contextmanager

@@ -4,8 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from bayes_gsa.fit import Batch
-from bayes_gsa.inputs.law import InputLaw
+from bayes_gsa.fit import Batch, Problem
 from bayes_gsa.parallel import parallel_map
 from bayes_gsa.sobol.integration import Integrator
 from bayes_gsa.sobol.monte_carlo import monte_carlo_parts
@@ -20,15 +19,13 @@ FIRST_LAWS, MINOR = 16, 0.4
 # They may miss a rare law, so that other spread must also be this wide.
 WIDE = 0.003
 POINTS = 512
-# Under dependence a small change of law can move a point far, so differences are noisier.
-DEPENDENT_POINTS = 1024
 # Resampling does not see how far a mixture is from a law with edges, so its spread is raised.
 COPULA_WIDENING = 1.2
 
 
 def law_shifts(
     central: Batch,
-    law: InputLaw,
+    problem: Problem,
     questions: Questions,
     spread: Parts | None,
     rng: np.random.Generator,
@@ -37,9 +34,11 @@ def law_shifts(
 
     `spread` is that of the indices for all other reasons, if it is known.
     """
+    law = problem.law
     if not law.estimated:
         return {}
-    measure = partial(_on_common_points, central, Integrator.of(law, questions))
+    n = _dependent_points(len(problem.runs.y)) if law.clusters else POINTS
+    measure = partial(_on_common_points, central, Integrator.of(law, questions), n)
     streams = rng.spawn((DEPENDENT_LAWS if law.clusters else LAWS) // LAWS_ON_COMMON_POINTS)
     if spread is None or spread["ST"].max() < WIDE:
         return joined(list(parallel_map(measure, streams)))
@@ -51,11 +50,18 @@ def law_shifts(
     return joined([shifts, *parallel_map(measure, streams[first:])])
 
 
-def _on_common_points(central: Batch, integrator: Integrator, rng: np.random.Generator) -> Parts:
+def _dependent_points(runs: int) -> int:
+    """Under dependence a change of law moves some points far, and with more runs, fewer."""
+    return 2 ** int(np.clip(np.log2(20 * np.sqrt(runs)).round(), 8, 10))
+
+
+def _on_common_points(
+    central: Batch, integrator: Integrator, n: int, rng: np.random.Generator
+) -> Parts:
     best = integrator.law
     laws = [best.plausible(rng) for _ in range(LAWS_ON_COMMON_POINTS)]
     laws += [] if best.clusters else [best]
-    points = integrator.points.draw(DEPENDENT_POINTS if best.clusters else POINTS, rng)
+    points = integrator.points.draw(n, rng)
     parts = monte_carlo_parts(central, laws, integrator.questions, points, rng)
     shares = to_shares({name: values[:, 0] for name, values in parts.items()})
     if best.clusters:

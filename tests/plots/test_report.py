@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from matplotlib import pyplot
-from typer.testing import CliRunner
 
 import bayes_gsa as gsa
 from bayes_gsa.cli import app
