@@ -1,6 +1,7 @@
 """Which terms are on offer: the first ones, and the neighbours of those that matter."""
 
 import numpy as np
+from scipy import special
 
 from bayes_gsa.arrays import Floats
 from bayes_gsa.hdmr.basis import MAX_FUNCTIONS, Basis
@@ -8,6 +9,7 @@ from bayes_gsa.hdmr.terms import MAX_ORDER, Terms
 
 ALL_PAIRS_UP_TO = 20
 SCREENED_PAIRS = 60
+FALSE_DISCOVERIES = 0.3
 PARENTS = 120
 LEADING_INPUTS = 20
 LEADING_FUNCTIONS = 25
@@ -26,13 +28,20 @@ def first_terms(basis: Basis) -> Terms:
 
 
 def promising_pairs(linear: Floats, residual: Floats) -> Terms:
-    """The bilinear terms that best match a residual (n,), from each input's first function (d, n).
+    """The bilinear terms that match a residual (n,), from each input's first function (d, n).
 
-    This finds, among many inputs, an interaction that has no main effects to announce it.
+    This finds, among many inputs, an interaction that has no main effects to announce it. The prior
+    does not know how many pairs were passed over: offered the luckiest of thousands, it would learn
+    that pairs matter, and fit the noise. So they must pass Benjamini and Hochberg's rule.
     """
     first, second = np.triu_indices(len(linear), 1)
-    match = np.abs((linear * residual) @ linear.T)[first, second]
-    best = np.argsort(-match)[:SCREENED_PAIRS]
+    weighted = linear * residual
+    sums, squares = weighted @ linear.T, weighted**2 @ linear.T**2
+    scores = np.abs(sums[first, second]) / np.sqrt(squares[first, second] + 1e-300)
+    best = np.argsort(-scores)[:SCREENED_PAIRS]
+    by_chance = 2 * special.ndtr(-scores[best]) * len(scores)
+    passing = np.flatnonzero(by_chance < FALSE_DISCOVERIES * np.arange(1, len(best) + 1))
+    best = best[: passing.max(initial=-1) + 1]
     return Terms.from_codes(np.column_stack([first[best], second[best]]) * MAX_FUNCTIONS + 1)
 
 

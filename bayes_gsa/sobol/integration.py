@@ -203,7 +203,7 @@ def _pooled(replicates: Parts, sizes: list[int]) -> tuple[Parts, Parts]:
     relative = replicates["explained"] / scale
     error = {}
     for name, values in replicates.items():
-        influence = values / scale - centre[name] * per_model(relative, values)
+        influence = values / per_model(scale, values) - centre[name] * per_model(relative, values)
         if name == "explained":
             influence = relative - weights @ relative
         variance = np.tensordot(weights**2, influence**2, 1) / (1 - weights @ weights)

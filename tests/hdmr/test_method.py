@@ -44,6 +44,16 @@ def test_a_pure_interaction_among_many_inputs():
     assert_allclose(result.summary().ST, np.isin(np.arange(60), [7, 41]), atol=0.001)
 
 
+def test_lucky_pairs_among_many_inputs_do_not_absorb_the_noise():
+    rng = np.random.default_rng(0)
+    x = rng.random((200, 300))
+    y = np.sqrt(12) * (x[:, 0] + x[:, 1]) + rng.normal(0, np.sqrt(2), 200)
+    result = gsa.analyze(x, y, inputs=[UNIT] * 300, rng=0)
+    assert 0.35 < result.fit_quality().held_out_r2.item() < 0.65
+    row = result.unexplained().iloc[0]
+    assert row.unexplained_low < 0.5 < row.unexplained_high
+
+
 def test_intervals_hold_under_noise():
     method, held = gsa.HDMR(transform="identity", terms=60, chains=2), []
     truth = np.array([1, 4, 0]) / 6
