@@ -10,6 +10,7 @@ from bayes_gsa.errors import InputError
 from bayes_gsa.fit import Problem
 from bayes_gsa.inputs.estimate import estimate_law
 from bayes_gsa.inputs.law import InputLaw
+from bayes_gsa.runs.limits import check_dependent_size
 from bayes_gsa.runs.prepare import runs_of
 from bayes_gsa.runs.study import Study, study
 from bayes_gsa.runs.table import Runs
@@ -42,6 +43,8 @@ def problems_of(prepared: Study, rng: np.random.Generator) -> list[Problem | Non
             given = [prepared.distributions[j] for j in runs.varying]
             laws[key] = estimate_law(runs, given, rng.spawn(1)[0])
         factors = varying_factors(prepared.factors.values(), runs)
+        for cluster in map(set, laws[key].clusters):
+            check_dependent_size(sum(not cluster.isdisjoint(u) for u in factors.values()))
         problems.append(Problem(runs, laws[key], tuple(factors.values())))
     return problems
 

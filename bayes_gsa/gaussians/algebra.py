@@ -100,18 +100,16 @@ def condition(
     slopes = np.linalg.solve(known.covariances, cross)
     intercepts = unknown.means[:, None] - known.means[:, None] @ slopes
     return Conditional(
-        responsibilities(known, values),
+        responsibilities(known, values) if len(slopes) > 1 else np.ones((len(values), 1)),
         (intercepts + values @ slopes).transpose(1, 0, 2),
         unknown.covariances - cross.transpose(0, 2, 1) @ slopes,
     )
 
 
-def sample_conditional(conditional: Conditional, pick: Floats, u: Floats) -> Floats:
-    """A point (n, f) of each law. Uniform numbers choose its component (n,) and place (n, f)."""
-    chosen = choose(conditional.weights, pick)
-    normal = special.ndtri(np.clip(u, 1e-12, 1 - 1e-12))
+def sample_conditional(conditional: Conditional, chosen: Ints, normal: Floats) -> Floats:
+    """A point (n, f) of each law, from its component (n,) and standard normal numbers (n, f)."""
     offsets = normal @ np.linalg.cholesky(conditional.covariances).transpose(0, 2, 1)
-    rows = np.arange(len(u))
+    rows = np.arange(len(normal))
     return conditional.means[rows, chosen] + offsets[chosen, rows]
 
 
@@ -123,7 +121,8 @@ def sample(mixture: Gaussians, pick: Floats, u: Floats) -> Floats:
         np.broadcast_to(mixture.means, shape),
         mixture.covariances,
     )
-    return sample_conditional(everywhere, pick, u)
+    normal = special.ndtri(np.clip(u, 1e-12, 1 - 1e-12))
+    return sample_conditional(everywhere, choose(everywhere.weights, pick), normal)
 
 
 def choose(probabilities: Floats, u: Floats) -> Ints:

@@ -35,9 +35,10 @@ def promising_pairs(linear: Floats, residual: Floats) -> Terms:
     that pairs matter, and fit the noise. So they must pass Benjamini and Hochberg's rule.
     """
     first, second = np.triu_indices(len(linear), 1)
-    weighted = linear * residual
+    weighted = (linear * (residual / (residual.std() + 1e-300))).astype(np.float32)
+    linear = linear.astype(np.float32)
     sums, squares = weighted @ linear.T, weighted**2 @ linear.T**2
-    scores = np.abs(sums[first, second]) / np.sqrt(squares[first, second] + 1e-300)
+    scores = np.abs(sums[first, second]) / np.sqrt(squares[first, second] + 1e-30)
     best = np.argsort(-scores)[:SCREENED_PAIRS]
     by_chance = 2 * special.ndtr(-scores[best]) * len(scores)
     passing = np.flatnonzero(by_chance < FALSE_DISCOVERIES * np.arange(1, len(best) + 1))

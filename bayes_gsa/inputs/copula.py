@@ -1,21 +1,24 @@
 """The joint law of one cluster of dependent inputs, as a Gaussian mixture copula.
 
 A mixture in a latent space z ties the continuous inputs together. Its own marginals G_j are never
-quite standard normal, so input j is F_j^-1(G_j(z_j)), which has exactly the marginal F_j. Each
+quite standard normal, so input j is F_j^-1(G_j(z_j)), which has the marginal F_j. Each
 component also has its own chances for the levels of the discrete inputs.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import special
 
-from bayes_gsa.arrays import Bools, Floats, InputSet
+from bayes_gsa.arrays import Bools, Floats, InputSet, Ints
 from bayes_gsa.gaussians import algebra
 from bayes_gsa.inputs.enforcement import Relations
 from bayes_gsa.inputs.marginals import TINY, Marginal, at_scores, normal_scores
+from bayes_gsa.jit import kernel
 
+_STEPS = 2048
 _AXIS_SCORES = np.concatenate([[-7, -5, -4], np.linspace(-3, 3, 13), [4, 5, 7]])
 
 
@@ -49,22 +52,44 @@ class Copula:
     """For each factor, (components, levels)."""
     relations: Relations
 
-    def redraw(self, x: Floats, free: Bools, u: Floats, pick: Floats) -> Floats:
-        """x (n, m) with its free columns drawn given the others, from u (n, m) and pick (n,)."""
-        x = np.array(x, dtype=float, order="F")
-        known = self.relations.deduce(x, ~free)
-        if known.all():
-            return x
-        given = [k for k, j in enumerate(self.latent) if known[j]]
-        drawn = [k for k, j in enumerate(self.latent) if not known[j]]
-        z: Floats = np.empty((len(given), len(x)))
-        for row, k in zip(z, given, strict=True):
-            row[:] = self._to_latent(k, x[:, self.latent[k]])
-        law = algebra.condition(self.mixture, drawn, given, z.T)
+    @property
+    def smooth(self) -> bool:
+        """Whether a small change of the law moves every point only a little."""
+        return len(self.mixture.weights) == 1 and not self.factors
 
+    def given(self, x: Floats, u: Floats, pick: Floats) -> Callable[[Bools], Floats]:
+        """Draws any free columns of x (n, m) given the others, from u (n, m) and pick (n,)."""
+        latent = cache(lambda k: self._to_latent(k, x[:, self.latent[k]]))
+        normals = special.ndtri(u.T[list(self.latent)].clip(TINY, 1 - TINY))
+
+        def redraw(free: Bools) -> Floats:
+            new = np.array(x, dtype=float, order="F")
+            known = self.relations.deduce(new, ~free)
+            if known.all():
+                return new
+            given = [k for k, j in enumerate(self.latent) if known[j]]
+            drawn = [k for k, j in enumerate(self.latent) if not known[j]]
+            z: Floats = np.empty((len(given), len(x)))
+            for row, k in zip(z, given, strict=True):
+                j = self.latent[k]
+                row[:] = self._to_latent(k, new[:, j]) if free[j] else latent(k)
+            law = algebra.condition(self.mixture, drawn, given, z.T)
+            components = self._draw_levels(new, known, law.weights, u, pick)
+            z = algebra.sample_conditional(law, components, normals[drawn].T)
+            new.T[[self.latent[k] for k in drawn]] = _looked_up(
+                *self._tables, np.array(drawn, int), z
+            )
+            self.relations.enforce(new, ~known)
+            return new
+
+        return redraw
+
+    def _draw_levels(
+        self, x: Floats, known: Bools, weights: Floats, u: Floats, pick: Floats
+    ) -> Ints:
+        """Fill in the unknown discrete inputs of x, and return each point's component."""
         # A combination that never occurred tells nothing, and leaves every level possible.
         matches = [factor.matches(x, known) + 1e-30 for factor in self.factors]
-        weights = law.weights
         for match, chances in zip(matches, self.chances, strict=True):
             weights = _normalised(weights * (match @ chances.T))
         components = algebra.choose(weights, pick)
@@ -73,13 +98,7 @@ class Copula:
                 columns = [factor.columns[i] for i in unknown]
                 levels = algebra.choose(_normalised(match * chances[components]), u[:, columns[0]])
                 x[:, columns] = factor.levels[np.ix_(levels, unknown)]
-
-        law = algebra.Conditional(weights, law.means, law.covariances)
-        z = algebra.sample_conditional(law, pick, u[:, [self.latent[k] for k in drawn]])
-        for k, values in zip(drawn, z.T, strict=True):
-            x[:, self.latent[k]] = self._from_latent(k, values)
-        self.relations.enforce(x, ~known)
-        return x
+        return components
 
     @cached_property
     def _axes(self) -> list[tuple[Floats, Floats]]:
@@ -97,8 +116,29 @@ class Copula:
         z, scores = self._axes[k]
         return np.interp(normal_scores(self.marginals[self.latent[k]], x), scores, z)
 
-    def _from_latent(self, k: int, z: Floats) -> Floats:
-        return at_scores(self.marginals[self.latent[k]], np.interp(z, *self._axes[k]))
+    @cached_property
+    def _tables(self) -> tuple[Floats, Floats]:
+        """The range (coordinates, 2) of each z, and its input at even steps over that range."""
+        ends = np.reshape([z[[0, -1]] for z, _ in self._axes], (-1, 2))
+        values = np.empty((len(ends), _STEPS + 1))
+        for row, j, axis, (low, high) in zip(values, self.latent, self._axes, ends, strict=True):
+            row[:] = at_scores(
+                self.marginals[j], np.interp(np.linspace(low, high, len(row)), *axis)
+            )
+        return ends, values
+
+
+@kernel
+def _looked_up(ends: Floats, values: Floats, coordinates: Ints, z: Floats) -> Floats:
+    """The inputs (f, n) at values z (n, f) of some coordinates, interpolated in `_tables`."""
+    x = np.empty((len(coordinates), len(z)))
+    for f, k in enumerate(coordinates):
+        table, rate = values[k], _STEPS / (ends[k, 1] - ends[k, 0])
+        for i in range(len(z)):
+            position = min(max((z[i, f] - ends[k, 0]) * rate, 0.0), _STEPS - 1e-9)
+            low = int(position)
+            x[f, i] = table[low] + (position - low) * (table[low + 1] - table[low])
+    return x
 
 
 def _normalised(weights: Floats) -> Floats:

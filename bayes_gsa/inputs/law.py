@@ -1,10 +1,12 @@
 """The joint law of the inputs, as the estimator and the methods use it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from bayes_gsa.arrays import Floats, InputSet
+from bayes_gsa.arrays import Bools, Floats, InputSet
 from bayes_gsa.inputs.clusters import Cluster
 from bayes_gsa.inputs.marginals import Marginal, describe, normal_scores
 from bayes_gsa.inputs.recognise import Belief
@@ -71,14 +73,26 @@ class InputLaw:
         Where a whole cluster, or an independent input, is free, its values are those of
         ``sample(u)``. An input that the others determine keeps its value.
         """
-        new = np.empty((len(u), len(free)), order="F")
-        places = {j: place for place, j in enumerate(free)}
-        for extra, cluster in enumerate(self.joint, len(self.marginals)):
-            members = list(cluster.members)
-            loose = np.array([j in places for j in members])
-            if loose.any():
-                values = cluster.law.redraw(x[:, members], loose, u[:, members], u[:, extra])
-                new[:, [places.pop(j) for j in members if j in places]] = values[:, loose]
-        for j, place in places.items():
-            new[:, place] = self.marginals[j].ppf(u[:, j])
-        return new
+        return self.given(x, u)(free)
+
+    def given(self, x: Floats, u: Floats) -> Callable[[InputSet], Floats]:
+        """`redraw` for any free inputs, with the work that they have in common done once."""
+
+        @cache
+        def redrawer(position: int) -> Callable[[Bools], Floats]:
+            cluster, pick = self.joint[position], u[:, len(self.marginals) + position]
+            return cluster.law.given(x[:, cluster.members], u[:, cluster.members], pick)
+
+        def redraw(free: InputSet) -> Floats:
+            new = np.empty((len(u), len(free)), order="F")
+            places = {j: place for place, j in enumerate(free)}
+            for position, members in enumerate(self.clusters):
+                loose = np.array([j in places for j in members])
+                if loose.any():
+                    values = redrawer(position)(loose)
+                    new.T[[places.pop(j) for j in members if j in places]] = values.T[loose]
+            for j, place in places.items():
+                new[:, place] = self.marginals[j].ppf(u[:, j])
+            return new
+
+        return redraw

@@ -1,7 +1,9 @@
 """Dirichlet's law, the usual way to sample fractions, as a rival to the mixture copula."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -23,8 +25,13 @@ class Simplex:
     relations: Relations
     concentrations: Floats
     total: float
+    smooth: ClassVar[bool] = True
 
-    def redraw(self, x: Floats, free: Bools, u: Floats, pick: Floats) -> Floats:
+    def given(self, x: Floats, u: Floats, pick: Floats) -> Callable[[Bools], Floats]:
+        """As for `Copula`."""
+        return partial(self._redraw, x, u)
+
+    def _redraw(self, x: Floats, u: Floats, free: Bools) -> Floats:
         """x (n, m) with what its other columns leave of the total shared among the free ones."""
         x = np.array(x, dtype=float, order="F")
         if not self.relations.deduce(x, ~free).all():

@@ -9,6 +9,8 @@ MAX_OUTPUTS = 20_000
 MAX_CELLS = 250_000_000
 # Each index has some hundreds of draws.
 MAX_INDICES = 250_000
+# The time for a set of dependent inputs grows with the cube of its size.
+MAX_DEPENDENT = 400
 # An expansion has at most this many functions of one input.
 MAX_LEVELS = 64
 # The fourth power of an output's range must fit in a float.
@@ -39,4 +41,13 @@ def check_result_size(outputs: int, factors: int, second_order: bool) -> None:
         raise InputError(
             f"The result would hold {count:,} {what}; the limit is {MAX_INDICES:,}, so group the "
             "inputs, or analyse the outputs in batches."
+        )
+
+
+def check_dependent_size(factors: int) -> None:
+    """Refuse more inputs or groups that depend on each other than can be integrated in time."""
+    if factors > MAX_DEPENDENT:
+        raise InputError(
+            f"{factors:,} inputs depend on each other; the limit is {MAX_DEPENDENT:,}, so group "
+            "them, or analyse a few of their principal components instead."
         )

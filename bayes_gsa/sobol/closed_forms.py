@@ -1,9 +1,13 @@
 """Partial variances that need no integration: of orthogonal terms, and of a residual."""
 
+from functools import cache
+
 import numpy as np
 
 from bayes_gsa.arrays import Floats
 from bayes_gsa.sobol.questions import Parts, Questions
+
+_quadrature = cache(np.polynomial.legendre.leggauss)
 
 
 def orthogonal_parts(variances: Floats, incidence: Floats, questions: Questions) -> Parts:
@@ -52,9 +56,10 @@ def residual_shares(involvement: Floats, questions: Questions) -> Parts:
     if questions.shapley:
         # E[1 / (1 + others hit)] is the integral over t in (0, 1) of E[t^(others hit)].
         effects = np.zeros_like(hit)
-        for node, weight in zip(*np.polynomial.legendre.leggauss(24), strict=True):
-            generating = 1 - hit * (1 - node) / 2
-            effects += weight * hit * generating.prod(axis=1, keepdims=True) / generating
+        for node, weight in zip(*_quadrature(min(hit.shape[1] // 2 + 1, 24)), strict=True):
+            generating = 1 - hit * ((1 - node) / 2)
+            effects += (weight * generating.prod(axis=1, keepdims=True)) / generating
+        effects *= hit
         shares["Shapley"] = effects / effects.sum(axis=1, keepdims=True)
     if questions.second_order:
         pairs = shares["S1"][:, :, None] * odds[:, None, :]

@@ -30,6 +30,8 @@ CLOSE_BUDGET = 2**20
 MAX_CLOSE_REPLICATES = 24
 # Integration stops when its error is below this share of the spread.
 RELATIVE_ERROR = 0.25
+# A spread counts as at least this share of the widest: before so many replicates, and after.
+LEAST_SPREADS, CHEAP_REPLICATES = (0.25, 0.5), 8
 # If totals differ by this much between batches, the tails are heavy, and all draws get more points.
 HEAVY_TAIL_ERROR = 0.015
 VISIBLE_SPREAD = 0.001
@@ -162,7 +164,8 @@ class Integrator:
         sizes, control = [n] * BATCHES, None
 
         def worst(replicates: Parts) -> float:
-            return excess(_pooled(replicates, sizes)[1], spread, RELATIVE_ERROR)
+            least = LEAST_SPREADS[len(sizes) >= BATCHES + CHEAP_REPLICATES]
+            return excess(_pooled(replicates, sizes)[1], spread, RELATIVE_ERROR, least)
 
         if worst(replicates) > 1 and isinstance(central, Models) and not self.law.clusters:
             product = Product.near(central, self.law, self.points.draw(POINTS, rng)[0])

@@ -37,7 +37,7 @@ def law_shifts(
     law = problem.law
     if not law.estimated:
         return {}
-    n = _dependent_points(len(problem.runs.y)) if law.clusters else POINTS
+    n = _dependent_points(problem) if law.clusters else POINTS
     measure = partial(_on_common_points, central, Integrator.of(law, questions), n)
     streams = rng.spawn((DEPENDENT_LAWS if law.clusters else LAWS) // LAWS_ON_COMMON_POINTS)
     if spread is None or spread["ST"].max() < WIDE:
@@ -45,14 +45,16 @@ def law_shifts(
     first = FIRST_LAWS // LAWS_ON_COMMON_POINTS
     shifts = joined(list(parallel_map(measure, streams[:first])))
     sizes = {name: np.sqrt(np.mean(shifts[name] ** 2, axis=0)) for name in spread}
-    if excess(sizes, spread, MINOR) < 1:
+    if excess(sizes, spread, MINOR, least=0.5) < 1:
         return shifts
     return joined([shifts, *parallel_map(measure, streams[first:])])
 
 
-def _dependent_points(runs: int) -> int:
-    """Under dependence a change of law moves some points far, and with more runs, fewer."""
-    return 2 ** int(np.clip(np.log2(20 * np.sqrt(runs)).round(), 8, 10))
+def _dependent_points(problem: Problem) -> int:
+    """A change of mixture moves some points to another component, and with more runs, fewer."""
+    if all(cluster.law.smooth for cluster in problem.law.joint):
+        return 2**8
+    return 2 ** int(np.clip(np.log2(20 * np.sqrt(len(problem.runs.y))).round(), 8, 10))
 
 
 def _on_common_points(

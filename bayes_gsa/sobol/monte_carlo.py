@@ -17,6 +17,8 @@ MAX_PAIRED_FACTORS = 24
 # Joint totals are measured for a few sets in the range where advice to fix inputs is sought.
 JOINT_RANGE = (0.004, 0.3)
 MAX_JOINT_SETS = 4
+# For Shapley effects, at least so many independent factors below this total count as one player.
+FEWEST_LUMPED, MINOR_TOTAL = 8, 0.002
 
 
 def set_variances(
@@ -76,7 +78,11 @@ def monte_carlo_parts(
     k, ascending = len(questions.factors), questions.ascending
     pairs = np.array(list(combinations(paired_factors(questions), 2)), dtype=int).reshape(-1, 2)
     joint_sizes = np.empty(0, dtype=int) if laws[0].clusters else _joint_sizes(questions)
-    coalitions, weights = shapley_weights(k, rng) if questions.shapley else ([], np.empty((0, k)))
+    players = _players(questions, laws[0])
+    coalitions, weights = (
+        shapley_weights(len(players), rng) if questions.shapley else ([], np.empty(0))
+    )
+    coalitions = [np.concatenate([players[i] for i in members]) for members in coalitions]
     nested = (ascending[:size] for size in joint_sizes)
     explained, closed, total = set_variances(
         models,
@@ -97,7 +103,12 @@ def monte_carlo_parts(
 
     parts = {"explained": explained, "S1": first, "ST": total, "ST_joint": joint}
     if questions.shapley:
-        parts["Shapley"] = coalition_totals @ weights
+        # This is exact for a factor that interacts only in pairs, and serves for a minor one.
+        parts["Shapley"] = (first + total) / 2
+        alone = [i for i, player in enumerate(players) if len(player) == 1]
+        parts["Shapley"][..., [players[i][0] for i in alone]] = (coalition_totals @ weights)[
+            ..., alone
+        ]
     if questions.second_order:
         i, j = pairs.T
         second = np.zeros((*explained.shape, k, k))
@@ -109,6 +120,16 @@ def monte_carlo_parts(
 def paired_factors(questions: Questions) -> Ints:
     """The factors among which second-order indices are measured."""
     return questions.ascending[-MAX_PAIRED_FACTORS:] if questions.second_order else np.arange(0)
+
+
+def _players(questions: Questions, law: InputLaw) -> list[Ints]:
+    """The factors that join coalitions, each alone, but for many minor ones that join together."""
+    k, tied = len(questions.factors), set().union(*law.clusters)
+    minor = np.array([tied.isdisjoint(factor) for factor in questions.factors])
+    minor &= questions.importance is not None and questions.importance < MINOR_TOTAL
+    if minor.sum() < FEWEST_LUMPED:
+        return list(np.arange(k)[:, None])
+    return [*np.flatnonzero(~minor)[:, None], np.flatnonzero(minor)]
 
 
 def _joint_sizes(questions: Questions) -> Ints:

@@ -1,7 +1,7 @@
 """The estimator's two samples of the inputs, and the changes that lead from one to the other."""
 
-from collections.abc import Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,9 +28,8 @@ class Samples:
     def __init__(self, laws: Sequence[InputLaw], points: tuple[Floats, Floats]) -> None:
         self._law = laws[0]
         self.a, self.b = (_stacked([law.sample(u) for law in laws]) for u in points)
-        kept = lru_cache(KEPT_REDRAWS * len(self._law.clusters))
-        self._given_a = kept(partial(_redrawn, laws, self.a, points[1]))
-        self._given_b = kept(partial(_redrawn, laws, self.b, points[0]))
+        self._given_a = _redrawer(laws, self.a, points[1])
+        self._given_b = _redrawer(laws, self.b, points[0])
 
     def redrawing(self, u: InputSet) -> Change:
         """From A to D_u, which draws u given A's other inputs."""
@@ -54,9 +53,10 @@ class Samples:
         return [both for both in sides if all(both)]
 
 
-def _redrawn(laws: Sequence[InputLaw], x: Floats, u: Floats, free: InputSet) -> Floats:
-    pairs = zip(laws, np.split(x, len(laws)), strict=True)
-    return _stacked([law.redraw(own, free, u) for law, own in pairs])
+def _redrawer(laws: Sequence[InputLaw], x: Floats, u: Floats) -> Callable[[InputSet], Floats]:
+    each = [law.given(own, u) for law, own in zip(laws, np.split(x, len(laws)), strict=True)]
+    kept = lru_cache(KEPT_REDRAWS * len(laws[0].clusters))
+    return kept(lambda free: _stacked([redraw(free) for redraw in each]))
 
 
 def _stacked(blocks: list[Floats]) -> Floats:

@@ -7,8 +7,6 @@ from bayes_gsa.sobol.questions import Parts, per_model
 
 # An error below this is lost in the last digit that is shown.
 ABSOLUTE_ERROR = 2e-4
-# No index is held to a spread below this share of the widest.
-LEAST_SPREAD = 0.5
 
 
 def to_shares(parts: Parts) -> Parts:
@@ -47,10 +45,11 @@ def spreads(draws: Parts) -> Parts:
     return {name: np.ptp(np.quantile(draws[name], [0.1, 0.9], 0), axis=0) / 2.56 for name in names}
 
 
-def excess(errors: Parts, spread: Parts, allowed: float) -> float:
-    """The worst of some errors, in units of an allowed share of its index's spread."""
+def excess(errors: Parts, spread: Parts, allowed: float, least: float) -> float:
+    """The worst of some errors, in units of an allowed share of its index's spread.
+
+    No index is held to a spread below the share `least` of the widest.
+    """
     widest = np.maximum(spread["S1"], spread["ST"]).max(axis=-1, keepdims=True)
-    least = np.maximum(LEAST_SPREAD * widest, ABSOLUTE_ERROR / allowed)
-    return (
-        max(np.max(errors[name] / np.maximum(sd, least)) for name, sd in spread.items()) / allowed
-    )
+    floor = np.maximum(allowed * least * widest, ABSOLUTE_ERROR)
+    return max(np.max(errors[n] / np.maximum(allowed * sd, floor)) for n, sd in spread.items())

@@ -41,10 +41,10 @@ def outbreak(x, outputs, rng):
     return cases
 
 
-def table(model, runs, inputs, outputs=1, dependent=False):
-    """x (runs, inputs) and y (runs, outputs). The inputs are uniform, or two are tied."""
+def table(model, runs, inputs, outputs=1, tied=0):
+    """x (runs, inputs) and y (runs, outputs). Each of the first `tied` inputs follows the last."""
     rng = np.random.default_rng(0)
     x = rng.random((runs, inputs))
-    if dependent:
-        x[:, 1] = (x[:, 0] + x[:, 1]) / 2
+    for j in range(1, tied):
+        x[:, j] = (x[:, j - 1] + x[:, j]) / 2
     return x, model(x, outputs, rng)

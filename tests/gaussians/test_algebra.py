@@ -43,7 +43,8 @@ def test_redrawing_some_coordinates_keeps_the_joint_law(mixture, given):
     n, free = 100_000, [j for j in range(4) if j not in given]
     z = algebra.sample(mixture, rng.random(n), rng.random((n, 4)))
     law = algebra.condition(mixture, free, given, z[:, given])
-    z[:, free] = algebra.sample_conditional(law, rng.random(n), rng.random((n, len(free))))
+    chosen = algebra.choose(law.weights, rng.random(n))
+    z[:, free] = algebra.sample_conditional(law, chosen, rng.normal(size=(n, len(free))))
     centred = mixture.means - mixture.weights @ mixture.means
     spread = mixture.covariances + centred[:, :, None] * centred[:, None, :]
     assert np.cov(z.T) == pytest.approx(np.tensordot(mixture.weights, spread, 1), abs=0.15)
