@@ -1,8 +1,10 @@
 """Parallel work through joblib, with results that do not depend on the number of workers."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -12,7 +14,15 @@ from threadpoolctl import ThreadpoolController
 
 from bayes_gsa.errors import InputError
 
-_in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
+
+@dataclass
+class _Call:
+    """One parallel call, which its threads can see has ended."""
+
+    ended: bool = False
+
+
+_serving: ContextVar[_Call | None] = ContextVar("serving", default=None)
 
 
 @cache
@@ -59,20 +69,28 @@ def parallel_map[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R
     it changes, since a process or cluster backend works on a copy. Only the outermost call with
     several items is parallel, and BLAS keeps to one thread, so cores are never oversubscribed.
     """
-    items = list(items)
-    if len(items) < 2 or _in_worker.get():
-        yield from map(work, items)
+    items, serving = list(items), _serving.get()
+    if len(items) < 2 or serving:
+        for item in items:
+            # A thread cannot be interrupted, so after Ctrl-C or an error it stops itself here.
+            if serving and serving.ended:
+                raise CancelledError
+            yield work(item)
         return
     _, configured = joblib.parallel.get_active_backend()
     run = joblib.Parallel(n_jobs=configured or -1, prefer="threads", return_as="generator")
-    with thread_pools().limit(limits=1):
-        yield from run(joblib.delayed(_as_worker)(work, item) for item in items)
+    call = _Call()
+    try:
+        with thread_pools().limit(limits=1):
+            yield from run(joblib.delayed(_as_worker)(work, item, call) for item in items)
+    finally:
+        call.ended = True
 
 
-def _as_worker[T, R](work: Callable[[T], R], item: T) -> R:
-    token = _in_worker.set(True)
+def _as_worker[T, R](work: Callable[[T], R], item: T, call: _Call) -> R:
+    token = _serving.set(call)
     try:
         with thread_pools().limit(limits=1):
             return work(item)
     finally:
-        _in_worker.reset(token)
+        _serving.reset(token)

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -21,6 +22,32 @@ def test_nested_work_stays_on_its_worker_with_one_blas_thread():
 
     with gsa.workers(2):
         assert list(parallel_map(outer, range(3))) == [(True, {1})] * 3
+
+
+def test_threads_stop_at_their_next_step_once_the_caller_is_interrupted():
+    interrupted, finished, steps = threading.Event(), threading.Event(), []
+
+    def step(i):
+        steps.append(i)
+        interrupted.wait(60)
+
+    def work(slow):
+        if slow:
+            try:
+                list(parallel_map(step, range(100)))
+            finally:
+                finished.set()
+
+    with gsa.workers(2):
+        answers = parallel_map(work, [False, True])
+        next(answers)
+        while not steps:
+            time.sleep(0.01)
+        with pytest.raises(KeyboardInterrupt):
+            answers.throw(KeyboardInterrupt)
+    interrupted.set()
+    assert finished.wait(60)
+    assert steps == [0]
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_numbers():

@@ -24,8 +24,16 @@ _ci_prob = click.option(
 )
 
 
+def _show_version(context: click.Context, option: click.Parameter, asked: bool) -> None:
+    if asked:
+        terminal.show(f"bayes-gsa {gsa.__version__}")
+        context.exit()
+
+
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
-@click.version_option(gsa.__version__, message="bayes-gsa %(version)s", help="Show the version.")
+@_flag(
+    "--version", is_eager=True, expose_value=False, callback=_show_version, help="Show the version."
+)
 def app() -> None:
     """Sobol indices with credible intervals, from model runs that already exist."""
 

@@ -13,6 +13,7 @@ from bayes_gsa.gp.covariance import Scales, most_probable_scales
 from bayes_gsa.gp.process import Coordinates, KernelModels
 from bayes_gsa.gp.smoother import Features, Smoother
 from bayes_gsa.hdmr.basis import Basis
+from bayes_gsa.readings import with_readings
 from bayes_gsa.residuals import (
     FINE,
     deepened,
@@ -94,7 +95,7 @@ class GP:
         return Fit(
             self.name,
             models,
-            residual,
+            with_readings(residual, y, held_out, rng),
             self.chains,
             held_out,
             groups=groups,

@@ -9,6 +9,7 @@ from bayes_gsa.fit import Fit, Problem, Residual
 from bayes_gsa.hdmr.expansion import Expansion
 from bayes_gsa.hdmr.gibbs import State
 from bayes_gsa.hdmr.search import Search
+from bayes_gsa.readings import with_readings
 from bayes_gsa.residuals import (
     FINE,
     deepened,
@@ -58,6 +59,7 @@ def posterior_fit(
     variance = residual_variances(problem, models, means, rng)
     groups = _groups(problem, search, chains, models, predictor[1:])
     residual = Residual(variance, structure, involvement)
+    residual = with_readings(residual, runs.y, held_out, rng, least=visible)
     return Fit(
         "hdmr",
         models,

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bayes_gsa.arrays import Floats, Ints
+from bayes_gsa.arrays import Bools, Floats, Ints
 from bayes_gsa.fit import Combinations, Fit, Models, Problem, Residual
 from bayes_gsa.hdmr.basis import Basis
 from bayes_gsa.hdmr.dictionary import first_terms
@@ -17,7 +17,7 @@ from bayes_gsa.parallel import parallel_map
 from bayes_gsa.residuals import structure_shares
 from bayes_gsa.transforms import Identity
 
-MOST_COMPONENTS = 24
+COMPONENT_COUNTS = (24, 48, 96)
 MOST_TERMS = 1200
 # Components are added until they leave no output more than this share of its variance.
 NEGLIGIBLE_LEFTOVER = 5e-4
@@ -61,12 +61,13 @@ def shared_fits(
     linear = replace(method, transform="identity", knots=False)
     tasks = zip(scores, rng.spawn(len(scores)), strict=True)
     fits = list(parallel_map(partial(_fit_component, linear, first), tasks))
-    template, stacked = _on_common_terms(fits, np.abs(loadings).max(axis=0))
+    template, stacked, dropped = _on_common_terms(fits, np.abs(loadings).max(axis=0))
     left = leftover.var(axis=1)
     predictable = _predictable_share(template, first, leftover)
 
     noise = np.array([fit.residual.variance for fit in fits])
-    unresolved = noise * [fit.residual.structure for fit in fits]
+    unresolved = noise * [fit.residual.structure for fit in fits] + dropped
+    noise += dropped
     involvement = np.array([fit.residual.involvement for fit in fits])
     held_out = loadings @ np.array([fit.held_out for fit in fits])
     note = f"These outputs share an hdmr fit of their {len(fits)} leading principal components."
@@ -98,8 +99,7 @@ def shared_fits(
             widening=np.average([fit.widening for fit in fits], weights=shares.mean(axis=1)),
         )
 
-    noisy = (left < MOST_LEFTOVER) & (left * predictable < MOST_LEFTOVER_STRUCTURE)
-    described = (left < MOST_LEFTOVER_STRUCTURE) | (noisy & _is_white(leftover, len(fits)))
+    described = _described(leftover, len(fits), predictable)
     return [combined(i) if described[i] else None for i in range(len(problems))]
 
 
@@ -118,13 +118,29 @@ def _expansion(template: Expansion, rows: Floats, scaling: Identity) -> Expansio
 
 
 def principal_components(standard: Floats) -> tuple[Floats, Floats]:
-    """Loadings (m, k) and scores (k, n) of variance 1, for standardised outputs (m, n)."""
-    n = standard.shape[1]
-    left, values, right = _leading_singular(standard, min(MOST_COMPONENTS, n - 1))
-    loadings = left * values / np.sqrt(n)
-    worst_leftover = 1 - np.cumsum(loadings**2, axis=1).min(axis=0)
-    k = 1 + np.count_nonzero(worst_leftover > NEGLIGIBLE_LEFTOVER)
-    return loadings[:, :k], right[:k] * np.sqrt(n)
+    """Loadings (m, k) and scores (k, n) of variance 1, for standardised outputs (m, n).
+
+    More components are taken only where they spare more outputs a fit of their own.
+    """
+    (m, n), options = standard.shape, []
+    for most in COMPONENT_COUNTS:
+        left, values, right = _leading_singular(standard, min(most, n - 1))
+        loadings = left * values / np.sqrt(n)
+        worst_leftover = 1 - np.cumsum(loadings**2, axis=1).min(axis=0)
+        k = 1 + int(np.count_nonzero(worst_leftover[:-1] > NEGLIGIBLE_LEFTOVER))
+        loadings, scores = loadings[:, :k], right[:k] * np.sqrt(n)
+        fits = k + m - np.count_nonzero(_described(standard - loadings @ scores, k, 0.0))
+        options.append((fits, loadings, scores))
+        if fits <= 2 * most:
+            break
+    return min(options, key=lambda option: option[0])[1:]
+
+
+def _described(leftover: Floats, k: int, predictable: Floats | float) -> Bools:
+    """The outputs of which k components leave (m, n) either little, or what looks like noise."""
+    left = leftover.var(axis=1)
+    noisy = (left < MOST_LEFTOVER) & (left * predictable < MOST_LEFTOVER_STRUCTURE)
+    return (left < MOST_LEFTOVER_STRUCTURE) | (noisy & _is_white(leftover, k))
 
 
 def _is_white(leftover: Floats, k: int) -> bool:
@@ -147,20 +163,28 @@ def _fit_component(method: HDMR, problem: Problem, task: tuple[Floats, np.random
     return replace(fit, groups={}, extend=None)
 
 
-def _on_common_terms(fits: Sequence[Fit], importance: Floats) -> tuple[Expansion, Floats]:
-    """An expansion with the terms that matter most, and all fits' coefficients on them."""
+def _on_common_terms(fits: Sequence[Fit], importance: Floats) -> tuple[Expansion, Floats, Floats]:
+    """An expansion with the terms that matter most, and what becomes of each of k fits.
+
+    That is its coefficients (models, k, 1 + t) on those, and its variance (k, models) on others.
+    """
     expansions = [fit.models for fit in fits if isinstance(fit.models, Expansion)]
     terms = Terms.union(*(expansion.terms for expansion in expansions))
-    place = {term: 1 + i for i, term in enumerate(terms.listed())}
-    stacked = np.zeros((len(fits), len(expansions[0]), 1 + len(terms)))
-    for block, expansion in zip(stacked, expansions, strict=True):
-        block[:, 0] = expansion.intercepts
-        block[:, [place[term] for term in expansion.terms.listed()]] = expansion.coefficients
-    energy = importance**2 @ (stacked[..., 1:] ** 2).mean(axis=1)
-    kept = np.argsort(-energy, kind="stable")[:MOST_TERMS]
-    empty = np.empty(0)
-    template = Expansion(expansions[0].basis, terms[kept], empty, empty, Identity(0, 1), empty)
-    return template, stacked[..., np.append(0, 1 + kept)].transpose(1, 0, 2).copy()
+    place = {term: i for i, term in enumerate(terms.listed())}
+    places = [np.array([place[term] for term in e.terms.listed()], int) for e in expansions]
+    energy = np.zeros(len(terms))
+    for own, expansion, weight in zip(places, expansions, importance, strict=True):
+        energy[own] += weight**2 * np.mean(expansion.coefficients**2, axis=0)
+    ranks = np.argsort(np.argsort(-energy, kind="stable"))
+    kept = terms[np.argsort(ranks)[:MOST_TERMS]]
+    stacked = np.zeros((len(expansions[0]), len(fits), 1 + len(kept)))
+    dropped = np.empty(stacked.shape[1::-1])
+    for k, (own, expansion) in enumerate(zip(places, expansions, strict=True)):
+        stays = ranks[own] < len(kept)
+        stacked[:, k, 0] = expansion.intercepts
+        stacked[:, k, 1 + ranks[own[stays]]] = expansion.coefficients[:, stays]
+        dropped[k] = np.sum(expansion.coefficients[:, ~stays] ** 2, axis=1)
+    return replace(expansions[0].take(np.arange(0)), terms=kept), stacked, dropped
 
 
 def _predictable_share(template: Expansion, problem: Problem, leftover: Floats) -> Floats:

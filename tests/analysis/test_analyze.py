@@ -52,6 +52,23 @@ def test_noise_is_not_signal(n):
     assert result.fixable().inputs["y"] == ()
 
 
+def test_structure_too_fine_to_find_is_inside_the_interval():
+    x = np.random.default_rng(0).random((200, 3))
+    with pytest.warns(gsa.FitWarning, match="Nothing is explained"):
+        table = gsa.analyze(x, np.sin(200 * (x[:, 0] + x[:, 1])), rng=0).summary()
+    assert np.all((table.ST_low < 0.05) & (table.ST_high > 0.9))
+
+
+def test_the_totals_of_a_pass_or_fail_output_are_covered():
+    held = []
+    for seed in range(6):
+        x = np.random.default_rng(seed).random((200, 2))
+        table = gsa.analyze(x, x[:, 0] > x[:, 1], inputs=[UNIT] * 2, rng=seed).summary()
+        held.append((table.ST_low < 2 / 3) & (table.ST_high > 2 / 3))
+        assert np.all(table.ST_high - table.ST_low < 0.2)
+    assert np.mean(held) > 0.8
+
+
 @pytest.mark.filterwarnings("ignore::bayes_gsa.FitWarning")
 def test_a_lucky_fit_through_few_runs_is_not_trusted():
     x, y = gsa.read_runs(Path(__file__).parents[2] / "docs/examples/heated_room.csv")
@@ -137,7 +154,7 @@ def test_a_long_series_shares_its_fit_and_keeps_its_dimension(tmp_path):
 
 def test_outputs_that_share_nothing_get_their_own_fits(monkeypatch):
     monkeypatch.setattr("bayes_gsa.analysis.outputs.MOST_SEPARATE_OUTPUTS", 4)
-    monkeypatch.setattr("bayes_gsa.hdmr.shared.MOST_COMPONENTS", 3)
+    monkeypatch.setattr("bayes_gsa.hdmr.shared.COMPONENT_COUNTS", (3,))
     rng = np.random.default_rng(0)
     x, weights = rng.random((40, 6)), rng.normal(size=(6, 7))
     table = gsa.analyze(x, x @ weights, inputs=[UNIT] * 6, rng=0).summary()

@@ -1,7 +1,17 @@
 """Other tools, run on the same tables. Install them with `pip install ".[peers]"`."""
 
+from functools import partial
+from importlib import import_module
+
 import numpy as np
 
+NAMES = {
+    "openturns": "OpenTURNS",
+    "sklearn": "scikit-learn GP",
+    "SALib": "SALib HDMR",
+    # A full answer takes two such calls for each input.
+    "pyviscous": "pyVISCOUS, one index",
+}
 # Larger bases take minutes for each table.
 MOST_TERMS = 500
 
@@ -53,8 +63,32 @@ def _terms_within(d, radius, norm):
     return sum(counts.values())
 
 
-def pyviscous_one_index(x, y):
-    """The first input's first-order index. A full answer takes 2 d such calls."""
-    from pyviscous import viscous
+def prepared(package, x, y):
+    """A peer's work on a table of uniform inputs, as a call, once its package is loaded."""
+    from scipy import stats
 
-    return viscous(x, y[:, None], 0, "first")[0]
+    d = x.shape[1]
+    if package == "openturns":
+        import_module(package)
+        return partial(openturns, x, y, [stats.uniform()] * d)
+    if package == "SALib":
+        from SALib.analyze import hdmr
+
+        problem = {"num_vars": d, "names": [f"x{j}" for j in range(d)], "bounds": [[0, 1]] * d}
+        return partial(hdmr.analyze, problem, x, y, seed=0)
+    if package == "pyviscous":
+        from pyviscous import viscous
+
+        return partial(viscous, x, y[:, None], 0, "first")
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    covariance = 1.0 * kernels.Matern(np.ones(d), nu=2.5) + kernels.WhiteKernel(0.01)
+    process = GaussianProcessRegressor(covariance, normalize_y=True)
+
+    def indices():
+        process.fit(x, y)
+        return stats.sobol_indices(
+            func=lambda u: process.predict(u.T), n=4096, dists=[stats.uniform()] * d, rng=0
+        )
+
+    return indices

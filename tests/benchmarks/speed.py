@@ -1,10 +1,10 @@
-"""Time and peak memory of every method and feature, each in a process of its own.
+"""Time and peak memory of every method and feature, beside the peers that are installed.
 
-    python tests/benchmarks/speed.py [PATTERN ...]
-
-The patterns pick cases by name, as in "runs-*". Peers run if they are installed.
+Each case runs through the library, through the command line and through its peers, each time in a
+process of its own.
 """
 
+import argparse
 import fnmatch
 import os
 import subprocess
@@ -12,92 +12,96 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 
+import peers
+import tables
+from tables import beam, damage, front, outbreak, storm
+
 PROGRAM = str(Path(sys.executable).with_name("bayes-gsa"))
+SURROGATES = ("openturns", "sklearn", "SALib")
+METHODS = ("hdmr", "gp", "mixture", "em", "gmdh")
 
 
 @dataclass(frozen=True)
 class Case:
-    runs: int
-    inputs: int
+    model: Callable | None
+    runs: int = 0
+    inputs: int = 0
     outputs: int = 1
-    dependent: bool = False
+    tied: int = 0
     options: dict = field(default_factory=dict)
-    command: tuple | None = None
-    """Arguments for the command line, if the case runs through it."""
-    peer: str | None = None
+    """Arguments of `analyze`, and the files to `save` and `report`."""
+    peers: tuple = ()
+
+
+def each_method(name, methods, *table, peers=()):
+    """A case for each method. The peers run once, beside the first."""
+    return {
+        f"{name}-{method}": Case(*table, options={"method": method}, peers=() if i else peers)
+        for i, method in enumerate(methods)
+    }
 
 
 CASES = {
-    "smallest": Case(50, 2),
-    **{f"runs-{n}": Case(n, 20) for n in (1000, 10_000, 100_000, 1_000_000)},
-    **{f"inputs-{d}": Case(2000, d) for d in (100, 1000)},
-    **{f"outputs-{m}": Case(500, 6, m) for m in (1, 365, 1000)},
-    "dependent": Case(1000, 6, dependent=True),
-    "shapley": Case(500, 6, options={"shapley": True}),
-    "second-order": Case(500, 6, options={"second_order": True}),
-    **{
-        f"method-{method}": Case(500, 6, options={"method": method})
-        for method in ("hdmr", "gp", "mixture", "em", "gmdh")
-    },
-    "method-openturns": Case(500, 6, peer="openturns"),
-    "command-small": Case(200, 5, command=()),
-    "command-report": Case(200, 5, command=("--report", "report.html", "--save", "result.nc")),
-    **{
-        f"command-large-{method}": Case(16_000, 12, command=("--method", method))
-        for method in ("auto", "em", "mixture")
-    },
-    "large-pyviscous-one-index": Case(16_000, 12, peer="pyviscous"),
+    "smallest": Case(beam, 50, 2, peers=SURROGATES[:2]),
+    **{f"small-{f.__name__}": Case(f, 200, 5) for f in (beam, storm, damage, outbreak)},
+    "small-dependent": Case(beam, 200, 5, tied=2),
+    "small-report": Case(beam, 200, 5, options={"report": "report.html"}),
+    "small-save": Case(beam, 200, 5, options={"save": "result.nc"}),
+    **each_method("medium", ("auto", *METHODS), beam, 500, 6, peers=SURROGATES),
+    "medium-shapley": Case(beam, 500, 6, options={"shapley": True}),
+    "medium-second-order": Case(beam, 500, 6, options={"second_order": True}),
+    **{f"runs-{n}": Case(beam, n, 20) for n in (1000, 10_000, 100_000, 1_000_000)},
+    **each_method("long", METHODS[1:], beam, 1_000_000, 20),
+    "inputs-100": Case(beam, 2000, 100),
+    **each_method("wide", ("auto", *METHODS[1:]), beam, 2000, 1000),
+    **{f"outputs-{m}": Case(beam, 500, 6, m) for m in (1, 365, 1000)},
+    **{f"outputs-front-{m}": Case(front, 500, 6, m) for m in (1, 365)},
+    **{f"outputs-dependent-{m}": Case(beam, 500, 6, m, tied=2) for m in (1, 365)},
+    **{f"dependent-{d}": Case(beam, 2000, d, tied=d) for d in (20, 100)},
 }
+# For --table, whose last column is the output.
+OWN_CASES = each_method("table", ("auto", "em", "mixture"), None, peers=("pyviscous",))
 
 
-def runs_of(case):
-    """A storm's discharge through two reservoirs: at one time, or as a series."""
-    import numpy as np
-
-    rng = np.random.default_rng(0)
-    x = rng.random((case.runs, case.inputs))
-    if case.dependent:
-        x[:, 1] = (x[:, 0] + x[:, 1]) / 2
-    rain, loss, fast, slow, split = (x[:, [j % case.inputs]] for j in range(5))
-    t = np.linspace(1, 4, case.outputs)
-    excess = (
-        np.logaddexp(0, 6 * (rain - loss / 2))
-        * (1 + x[:, 5:] @ 0.7 ** np.arange(5, case.inputs))[:, None]
-    )
-    y = excess * (split * t * np.exp(-t * (0.5 + fast)) + (1 - split) * np.exp(-t * slow / 5) / 4)
-    return x, y
-
-
-def run_here(name):
-    """Run one library case in this process, and print the seconds of the call alone."""
-    import numpy as np
-    import peers
-    from scipy import stats
-
+def runs_of(case, path):
+    if case.model:
+        return tables.table(case.model, case.runs, case.inputs, case.outputs, case.tied)
     import bayes_gsa as gsa
 
+    return tuple(frame.to_numpy(float).reshape(len(frame), -1) for frame in gsa.read_runs(path))
+
+
+def run_here(name, tool, path):
+    """Run one case in this process, and print the seconds of the work, without its imports."""
     warnings.simplefilter("ignore")
-    case, analyze = CASES[name], gsa.analyze
-    x, y = runs_of(case)
-    start = time.perf_counter()
-    if case.peer == "openturns":
-        peers.openturns(x, np.ravel(y), [stats.uniform()] * case.inputs)
-    elif case.peer == "pyviscous":
-        peers.pyviscous_one_index(x, np.ravel(y))
+    case = (CASES | OWN_CASES)[name]
+    x, y = runs_of(case, path)
+    if tool != "library":
+        work = peers.prepared(tool, x, y[:, 0])
+        start = time.perf_counter()
+        work()
     else:
-        analyze(x, y, rng=0, **case.options).summary()
+        from bayes_gsa import analyze
+
+        options, start = dict(case.options), time.perf_counter()
+        files = {kind: options.pop(kind) for kind in ("save", "report") if kind in options}
+        result = analyze(x, y, rng=0, **options)
+        result.summary()
+        for kind, file in files.items():
+            getattr(result, kind)(file)
     print(time.perf_counter() - start)
 
 
-def timed(command, folder):
+def timed(command, folder, **environment):
     """Wall seconds, peak megabytes and standard output of a command."""
     start = time.perf_counter()
-    with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as process:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    with subprocess.Popen(command, cwd=folder, env=os.environ | environment, **pipes) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -105,38 +109,78 @@ def timed(command, folder):
     return time.perf_counter() - start, usage.ru_maxrss / 1024, output
 
 
-def measure(name, case, folder):
-    if case.command is None:
-        _, peak, output = timed(
-            [sys.executable, str(Path(__file__).resolve()), "--here", name], folder
-        )
+def script(step, name, tool, path):
+    return [sys.executable, str(Path(__file__).resolve()), "--step", step, name, tool, str(path)]
+
+
+def write_table(name, _, path):
+    """In a process of its own, since a child's peak memory starts from its parent's."""
+    import pyarrow.csv
+
+    x, y = runs_of(CASES[name], path)
+    columns = {f"{v}{j}": column for v, a in (("x", x), ("y", y)) for j, column in enumerate(a.T)}
+    pyarrow.csv.write_csv(pyarrow.table(columns), path)
+
+
+def command_for(name, case, folder, path):
+    """The command line of a case, whose table is written if it has a model."""
+    command = [PROGRAM, "analyze", str(path)]
+    if case.model:
+        timed(script("write", name, "", path), folder)
+        command += ["-y", "y*"]
+    for option, value in case.options.items():
+        command += [f"--{option.replace('_', '-')}", *([] if value is True else [value])]
+    return command
+
+
+def row(name, case, folder, path):
+    def called(tool):
+        _, peak, output = timed(script("run", name, tool, path), folder)
         return float(output.split()[-1]), peak
-    import numpy as np
 
-    header = ",".join([*(f"x{j}" for j in range(case.inputs)), "y"])
-    np.savetxt(
-        Path(folder, "runs.csv"), np.hstack(runs_of(case)), "%.6g", ",", header=header, comments=""
+    command = command_for(name, case, folder, path)
+    ours = [called("library"), timed(command, folder)[:2]]
+    theirs = (
+        f"{peers.NAMES[tool]} {called(tool)[0]:.1f}" for tool in case.peers if find_spec(tool)
     )
-    return timed([PROGRAM, "analyze", "runs.csv", *case.command], folder)[:2]
+    size = f"{case.runs:,} x {case.inputs:,} x {case.outputs:,}" if case.model else path.name
+    return [
+        name,
+        size,
+        *(f"{seconds:.1f} | {peak:,.0f}" for seconds, peak in ours),
+        ", ".join(theirs),
+    ]
 
 
-def main(patterns):
-    from importlib.util import find_spec
+def show(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
 
-    print("| case | runs | inputs | outputs | seconds | peak MB |\n|---|---|---|---|---|---|")
+
+def main(patterns, table):
+    show("case", "runs x inputs x outputs", "library s", "MB", "command s", "MB", "peers s")
+    show(*["---"] * 7)
     with tempfile.TemporaryDirectory() as folder:
-        # Compiling is done once for each installation, and is not timed.
-        measure("command-small", CASES["command-small"], folder)
+        path = Path(folder, "runs.csv")
+        first = command_for("small-beam", CASES["small-beam"], folder, path)
+        # The kernels are compiled once for each installation, which only the row `first` times.
+        for method in ("auto", *METHODS):
+            timed([*first, "--method", method], folder)
         starts = {"import": [sys.executable, "-c", "import bayes_gsa"], "help": [PROGRAM, "--help"]}
-        for name, command in starts.items():
-            print("| {} | | | | {:.2f} | {:.0f} |".format(name, *timed(command, folder)[:2]))
-        for name, case in CASES.items():
-            wanted = any(fnmatch.fnmatch(name, pattern) for pattern in patterns or ["*"])
-            if wanted and (case.peer is None or find_spec(case.peer)):
-                seconds, peak = measure(name, case, folder)
-                sizes = f"{case.runs:,} | {case.inputs:,} | {case.outputs:,}"
-                print(f"| {name} | {sizes} | {seconds:.1f} | {peak:,.0f} |", flush=True)
+        for name, command in (starts | {"first": first}).items():
+            seconds, peak, _ = timed(command, folder, NUMBA_CACHE_DIR=str(Path(folder, "cache")))
+            show(name, "", "", "", f"{seconds:.2f}", f"{peak:.0f}", "")
+        for name, case in (CASES | (OWN_CASES if table else {})).items():
+            if any(fnmatch.fnmatch(name, pattern) for pattern in patterns or ["*"]):
+                show(*row(name, case, folder, path if case.model else table.resolve()))
 
 
 if __name__ == "__main__":
-    run_here(sys.argv[2]) if sys.argv[1:2] == ["--here"] else main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="*", help='names of cases, such as "runs-*"')
+    parser.add_argument("--table", type=Path, help="also time this file, beside pyVISCOUS")
+    parser.add_argument("--step", nargs=4, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.step:
+        {"run": run_here, "write": write_table}[arguments.step[0]](*arguments.step[1:])
+    else:
+        main(arguments.patterns, arguments.table)

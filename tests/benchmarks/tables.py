@@ -41,6 +41,26 @@ def outbreak(x, outputs, rng):
     return cases
 
 
+def beam(x, outputs, rng):
+    """The sag along a loaded beam, as a gauge with a little noise reads it."""
+    load, stiffness, depth, place, span, rest = _leading(x)
+    s, at = np.linspace(0, 1, outputs + 2)[1:-1], 0.1 + 0.8 * place
+    near, far = np.minimum(s, at), 1 - np.maximum(s, at)
+    shape = near * far * (1 - near**2 - far**2)
+    sag = (
+        (1 + load + rest) * (1 + span / 3) ** 3 * shape / (1 + stiffness / 2) / (1 + depth / 4) ** 3
+    )
+    return sag + rng.normal(0, 0.02 * sag.std(axis=0), sag.shape)
+
+
+def front(x, outputs, rng):
+    """A narrow band of solute as it passes a detector, which takes dozens of curves to describe."""
+    flow, sorption, dose, spreading, baseline, rest = _leading(x)
+    t = np.linspace(0, 1, outputs + 2)[1:-1]
+    lag = (t - 0.7 * flow - 0.3 * sorption) / (0.015 + 0.01 * spreading)
+    return (1 + dose + rest) * np.exp(-(lag**2)) + 0.05 * baseline
+
+
 def table(model, runs, inputs, outputs=1, tied=0):
     """x (runs, inputs) and y (runs, outputs). Each of the first `tied` inputs follows the last."""
     rng = np.random.default_rng(0)
