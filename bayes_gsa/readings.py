@@ -4,6 +4,8 @@ It may be noise and nothing else. Or it may all be misfit, too fine for the runs
 along an edge, where every input that matters takes part.
 """
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from bayes_gsa.arrays import Floats
@@ -11,12 +13,33 @@ from bayes_gsa.fit import Residual
 
 # Each pair holds the value where the errors look like noise, and where they look like misfit.
 NOISE_CHANCE = (0.3, 0.1)
-MISFIT_CHANCE = (0.0, 0.6)
 STRUCTURE_KEPT = (0.4, 1.0)
+MISFIT_CHANCE = 0.6
 # Where nothing is explained, the errors are only the output, and their look says little.
 BLIND_MISFIT_CHANCE = 0.25
 MUCH_MISSED = 0.2
 LOG_DEPTHS = (1.0, 5.0)
+
+
+@dataclass(frozen=True)
+class Signs:
+    """What a fit's errors on held-out runs say, each from 0 to 1."""
+
+    missed: float
+    """Their share of the output's variance."""
+    misfit: float
+    """How much they look like misfit: a kurtosis plainly and surely above a normal law's."""
+
+    @classmethod
+    def of(cls, residual: Residual, y: Floats, held_out: Floats) -> "Signs":
+        squares = ((y - held_out) / y.std())[np.isfinite(held_out)] ** 2
+        missed = float(squares.mean()) + 1e-300
+        kurtosis = float(np.mean((squares / missed) ** 2))
+        uneven = (kurtosis - 3) / max(4 * (24 / len(squares)) ** 0.5, 2) - 0.25
+        # Noise can be uneven too, so it takes one more sign.
+        structure_found = float(np.median(residual.structure)) ** 2
+        other = max(structure_found, 1 - missed / MUCH_MISSED, min((kurtosis - 10) / 20, 0.5))
+        return cls(min(missed, 1), min(max(uneven, 0), 1) * other)
 
 
 def with_readings(
@@ -26,30 +49,25 @@ def with_readings(
 
     At least the share `least` is known to be structure.
     """
-    errors = ((y - held_out) / y.std())[np.isfinite(held_out)]
-    missed = min(np.mean(errors**2), 1)
-    # Noise can be uneven too, so where much is missed, the fit itself must have seen structure.
-    seen = max(np.median(residual.structure) ** 2, 1 - missed / MUCH_MISSED)
-    like_misfit = unevenness(errors) * seen
-    noise, misfit, kept = (
-        np.interp(like_misfit, (0, 1), ends)
-        for ends in (NOISE_CHANCE, MISFIT_CHANCE, STRUCTURE_KEPT)
+    signs = Signs.of(residual, y, held_out)
+    noise, kept = (np.interp(signs.misfit, (0, 1), ends) for ends in (NOISE_CHANCE, STRUCTURE_KEPT))
+    structure = least + (residual.structure - least) * kept * (_turns(residual) > noise)
+    return with_misfit(replace(residual, structure=structure), signs, rng)
+
+
+def with_misfit(residual: Residual, signs: Signs, rng: np.random.Generator) -> Residual:
+    """The residual with some draws given over to the second reading."""
+    turns = _turns(residual)
+    chosen = turns > 1 - MISFIT_CHANCE * signs.misfit - BLIND_MISFIT_CHANCE * signs.missed**8
+    depths = np.exp(chosen * rng.uniform(*LOG_DEPTHS, len(turns)))
+    return Residual(
+        # An edge is fitted so as to pass between the runs, where the error may be twice as large.
+        residual.variance * (1 + signs.misfit * chosen * rng.random(len(turns))),
+        np.where(chosen, 1.0, residual.structure),
+        1 - (1 - residual.involvement.clip(0, 1)) ** depths[:, None],
     )
-    misfit += BLIND_MISFIT_CHANCE * missed**8
-
-    # The same even sequence for every fit, so that the parts of one output are read alike.
-    turns = (0.5 + np.arange(len(residual.variance)) * (np.sqrt(5) - 1) / 2) % 1
-    structure = least + (residual.structure - least) * kept * (turns > noise)
-    is_misfit = turns > 1 - misfit
-    depths = np.exp(is_misfit * rng.uniform(*LOG_DEPTHS, len(turns)))
-    involvement = 1 - (1 - residual.involvement.clip(0, 1)) ** depths[:, None]
-    # An edge is fitted so as to pass between the runs, where the error may be twice as large.
-    variance = residual.variance * (1 + like_misfit * is_misfit * rng.random(len(turns)))
-    return Residual(variance, np.where(is_misfit, 1.0, structure), involvement)
 
 
-def unevenness(errors: Floats) -> float:
-    """From 0 for normal errors (n,) to 1 for those whose kurtosis is plainly and surely higher."""
-    squares = errors**2 / (np.mean(errors**2) + 1e-300)
-    unit = max(4 * np.sqrt(24 / len(errors)), 2)
-    return float(np.clip((np.mean(squares**2) - 3) / unit - 0.25, 0, 1))
+def _turns(residual: Residual) -> Floats:
+    """Even numbers in (0, 1), the same for every fit, so that an output's parts are read alike."""
+    return (0.5 + np.arange(len(residual.variance)) * (np.sqrt(5) - 1) / 2) % 1

@@ -11,6 +11,7 @@ FINE = 0.01
 # In twice the log-likelihood.
 SELECTION_PRICE = 14.0
 PLUG_IN_RUNS = 10
+MOST_WIDENING = 2.0
 
 
 def residual_variances(
@@ -47,6 +48,16 @@ def evidence_of_signal(error: float, n: int) -> float:
 def plug_in_widening(n: int) -> float:
     """A factor on the spread, for choices that n runs made and that no draw doubts."""
     return 1 + PLUG_IN_RUNS / n
+
+
+def sandwich_widening(say: Floats, squares: Floats) -> float:
+    """How much wider than the posterior's the spread of a variance is, by the sandwich formula.
+
+    A model takes the noise to be even. A simulator's squared errors (n,) are often largest at the
+    very runs that have most say (n,) in the variances, where the fit is far from its mean.
+    """
+    ratio = say @ squares / max(say.sum() * squares.mean(), np.finfo(float).tiny)
+    return float(np.clip(np.sqrt(ratio), 1, MOST_WIDENING))
 
 
 def structure_shares(fine_structure: Floats, rng: np.random.Generator) -> Floats:

@@ -18,13 +18,13 @@ from bayes_gsa.residuals import (
     neighbour_correlation,
     plug_in_widening,
     residual_variances,
+    sandwich_widening,
     structure_shares,
 )
 from bayes_gsa.transforms import notes_on
 
 # The share of the draws in which a term must be active to be in the central model.
 USUAL = 0.3
-MOST_WIDENING = 2.0
 NEIGHBOUR_INPUTS = 5
 STATES_WITH_OWN_TAIL = 50
 
@@ -85,17 +85,11 @@ def _central(search: Search, coefficients: Floats, noise_sd: float) -> Floats:
 
 
 def _widening(search: Search, runs: Ints, left_out: Floats) -> float:
-    """How much wider than the posterior's the spread of a variance is, by the sandwich formula.
-
-    The model takes the noise to be even. A simulator's misfit is often largest at the very runs
-    that have most say in the variances, where the fit is far from its mean.
-    """
+    """The sandwich widening, with each run's say on the scale of h."""
     weights, y = search.regression.weights[runs], search.y
     fitted = search.transform.inverse(search.regression.h[runs] - left_out).clip(y.min(), y.max())
     say = ((fitted - fitted.mean()) / np.exp(search.transform.log_slope(fitted))) ** 2 / weights
-    squares = weights * left_out**2
-    ratio = say @ squares / max(say.sum() * squares.mean(), np.finfo(float).tiny)
-    return float(np.clip(np.sqrt(ratio), 1, MOST_WIDENING))
+    return sandwich_widening(say, weights * left_out**2)
 
 
 def _visible_structure(search: Search, runs: Ints, left_out: Floats, involvement: Floats) -> float:

@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 
 from bayes_gsa.arrays import Bools, Floats, Ints
-from bayes_gsa.fit import Combinations, Fit, Models, Problem, Residual
+from bayes_gsa.fit import Combinations, Fit, Models, Problem
 from bayes_gsa.hdmr.basis import Basis
 from bayes_gsa.hdmr.dictionary import first_terms
 from bayes_gsa.hdmr.expansion import Expansion
 from bayes_gsa.hdmr.method import HDMR
+from bayes_gsa.hdmr.shared_errors import ComponentErrors
 from bayes_gsa.hdmr.terms import Design, Terms
 from bayes_gsa.parallel import parallel_map
-from bayes_gsa.residuals import structure_shares
 from bayes_gsa.transforms import Identity
 
 COMPONENT_COUNTS = (24, 48, 96)
@@ -65,38 +65,25 @@ def shared_fits(
     left = leftover.var(axis=1)
     predictable = _predictable_share(template, first, leftover)
 
-    noise = np.array([fit.residual.variance for fit in fits])
-    unresolved = noise * [fit.residual.structure for fit in fits] + dropped
-    noise += dropped
-    involvement = np.array([fit.residual.involvement for fit in fits])
-    held_out = loadings @ np.array([fit.held_out for fit in fits])
+    errors = ComponentErrors.of(fits, dropped, scores)
     note = f"These outputs share an hdmr fit of their {len(fits)} leading principal components."
 
     def combined(i: int) -> Fit:
         # The leftover also makes the loadings uncertain.
-        doubt = rng.standard_normal((noise.shape[1], len(fits))) * np.sqrt(left[i] / n)
+        doubt = rng.standard_normal((len(stacked), len(fits))) * np.sqrt(left[i] / n)
         doubt[0] = 0
-        squares, scaling = loadings[i] ** 2, scalings[i]
-        variance = squares @ noise + left[i]
-        structure = squares @ unresolved
-        structure += left[i] * structure_shares(np.full(len(variance), predictable[i]), rng)
-        shares = squares[:, None] * unresolved + 1e-300
-        residual = Residual(
-            variance * scaling.scale**2,
-            structure / variance,
-            np.einsum("km,kmd->md", shares / shares.sum(axis=0), involvement),
+        residual, held_out, widening = errors.of_output(
+            loadings[i], leftover[i], predictable[i], rng
         )
-        models = Combination(template, stacked, loadings[i] + doubt, scaling)
-        predictions = scaling.inverse(held_out[i])
         return Fit(
             "hdmr",
-            models,
-            residual,
+            Combination(template, stacked, loadings[i] + doubt, scalings[i]),
+            replace(residual, variance=residual.variance * scalings[i].scale ** 2),
             method.chains,
-            predictions,
+            scalings[i].inverse(held_out),
             notes=(note,),
             settled_r_hat=np.inf,
-            widening=np.average([fit.widening for fit in fits], weights=shares.mean(axis=1)),
+            widening=widening,
         )
 
     described = _described(leftover, len(fits), predictable)

@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import bayes_gsa as gsa
+from bayes_gsa.hdmr.shared import principal_components
 
 UNIT = stats.uniform()
 
@@ -150,6 +151,40 @@ def test_a_long_series_shares_its_fit_and_keeps_its_dimension(tmp_path):
         assert (first.time == days).all()
         assert_allclose(first, np.where(t > 0, 1 / (1 + t**2), np.nan), atol=1e-3)
     assert_allclose(result.predict(x[:2]).mean(["chain", "draw"]).T, series[:2], atol=1e-3)
+
+
+def test_a_series_of_dependent_inputs_shares_its_integration():
+    rng, t = np.random.default_rng(0), np.linspace(0.2, 3, 30)
+    x = rng.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 1500)
+    result = gsa.analyze(x, 50 + x[:, :1] + t * x[:, 1:], second_order=True, rng=0)
+    assert any("2 leading principal components" in note for note in result.notes)
+    table, variance = result.summary().xs("x1", level="input"), 1 + t**2 + 1.2 * t
+    exact = {"S1": (1 + 0.6 * t) ** 2 / variance, "ST": 0.64 / variance}
+    for name, values in (exact | {"Shapley": sum(exact.values()) / 2}).items():
+        widths = table[f"{name}_high"] - table[f"{name}_low"]
+        assert np.all(np.abs(table[name] - values) < widths)
+        assert widths.max() < 0.08
+    assert_allclose(result.second_order().S2, 0.64 / variance - exact["S1"], atol=0.04)
+    assert_allclose(result.draws.output_variance.median(["chain", "draw"]), variance, rtol=0.1)
+
+
+def test_more_components_are_taken_only_where_they_spare_fits():
+    rng, t = np.random.default_rng(0), np.linspace(0, 1, 365)[:, None]
+    pulses = np.exp(-(((t - rng.random(300)) / 0.02) ** 2))
+    noisy_ramps = t * rng.normal(size=300) + rng.normal(0, 0.2, (365, 300))
+    (loadings, scores), (few, _) = (
+        principal_components(stats.zscore(series, axis=1)) for series in (pulses, noisy_ramps)
+    )
+    assert (len(scores), few.shape[1]) == (48, 24)
+    assert np.median((loadings**2).sum(axis=1)) > 0.99
+
+
+def test_too_many_dependent_inputs_are_refused_unless_grouped(monkeypatch):
+    monkeypatch.setattr("bayes_gsa.runs.limits.MAX_DEPENDENT", 2)
+    x = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
+    with pytest.raises(gsa.InputError, match=r"3 inputs depend on each other.*group"):
+        gsa.analyze(x, x[:, 0], rng=0)
+    assert gsa.analyze(x, x[:, 0], groups={"g": ["x2", "x3"]}, rng=0).inputs == ["x1", "g"]
 
 
 def test_outputs_that_share_nothing_get_their_own_fits(monkeypatch):

@@ -25,7 +25,9 @@ def covers(summary, name, exact):
 @pytest.fixture(scope="module")
 def ishigami():
     function = functions.ishigami()
-    return em(*function.sample(1500, 0), inputs=function.inputs, second_order=True, shapley=True)
+    # With the usual number of resamples, a width moves by 3% from seed to seed.
+    options = {"method": gsa.EM(resamples=4000), "second_order": True, "shapley": True}
+    return em(*function.sample(1500, 0), inputs=function.inputs, **options)
 
 
 def test_the_papers_rosenbrock_example():

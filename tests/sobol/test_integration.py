@@ -7,10 +7,13 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from bayes_gsa import functions
-from bayes_gsa.fit import Models
+from bayes_gsa.fit import Combinations, Models
 from bayes_gsa.inputs.law import InputLaw
+from bayes_gsa.problems import problem_from
 from bayes_gsa.sobol.effects import conditional_means
 from bayes_gsa.sobol.integration import estimate
+from bayes_gsa.sobol.monte_carlo import monte_carlo_parts
+from bayes_gsa.sobol.points import PointPairs
 from bayes_gsa.sobol.questions import Questions
 
 
@@ -92,3 +95,50 @@ def test_conditional_means():
     rng = np.random.default_rng(0)
     means = conditional_means(copies(f, 2), InputLaw(tuple(f.inputs)), (1,), x2, rng)
     assert_allclose(means, np.tile(7 * np.sin(x2.T) ** 2, (2, 1)), atol=0.02)
+
+
+def tied_law(rng):
+    x = rng.normal(size=(300, 3))
+    x[:, 1] += x[:, 0]
+    return problem_from(x, x.sum(axis=1), rng=rng).law
+
+
+def test_several_laws_at_once_give_what_each_gives_alone():
+    rng = np.random.default_rng(0)
+    best = tied_law(rng)
+    laws, points = [best.plausible(rng) for _ in range(3)], PointPairs.even(4).draw(64, rng)
+    models = Known(lambda x, p: p * x[:, 0] + x[:, 1] * x[:, 2], np.array([1.0, 2.0]))
+    questions = Questions(((0,), (1,), (2,)), second_order=True, shapley=True)
+    together = monte_carlo_parts(models, laws, questions, points, rng)
+    for i, law in enumerate(laws):
+        for name, alone in monte_carlo_parts(models, [law], questions, points, rng).items():
+            assert_allclose(together[name][i], alone[0], atol=1e-12)
+
+
+def test_combinations_give_what_each_output_gives_alone():
+    rng = np.random.default_rng(0)
+    law, points = tied_law(rng), PointPairs.even(4).draw(64, rng)
+    slopes, weights = rng.normal(size=(2, 3, 3)), rng.normal(size=(2, 5, 3))
+    questions = Questions(((0,), (1,), (2,)), second_order=True, shapley=True)
+
+    def linear_in_slopes(x, p):
+        return 7 * p[0] + x**2 @ p + p[1] * x[:, 0] * x[:, 2]
+
+    batch = Combinations(Known(linear_in_slopes, slopes.reshape(-1, 3)), weights)
+    together = monte_carlo_parts(batch.take(np.array([1, 0])), [law], questions, points, rng)
+    for output in range(5):
+        own = Known(linear_in_slopes, np.vecmat(weights[:, output], slopes)[::-1])
+        for name, alone in monte_carlo_parts(own, [law], questions, points, rng).items():
+            assert_allclose(together[name][:, :, output], alone, atol=1e-9)
+
+
+def test_shapley_effects_with_many_minor_inputs():
+    a = np.array([0, 1, 2] + [15] * 12)
+    f, variances = functions.g_function(a), 1 / (3 * (1 + a) ** 2)
+    # A term of the product is shared evenly among its inputs.
+    subsets = (np.arange(1, 2 ** len(a))[:, None] >> np.arange(len(a))) & 1
+    terms = np.prod(variances**subsets, axis=1)
+    exact = terms / subsets.sum(axis=1) @ subsets / terms.sum()
+    importance = np.minimum(f.ST, np.where(a > 2, 0.0019, 1))
+    shares = shares_of(copies(f, 9), f.inputs, shapley=True, importance=importance)
+    assert_allclose(shares["Shapley"][0], exact, atol=0.003)
