@@ -40,6 +40,8 @@ class Sample:
         if discrete or len(values) < 4:
             return cls(values, shares, size, np.ones(len(values), dtype=bool))
         if len(values) == len(x):
+            # Equal shares need take no memory, which counts among a million runs.
+            shares = np.broadcast_to(shares[0], len(x)) if weights is None else shares
             return cls(values, shares, size, np.zeros(len(x), dtype=bool))
         spikes = _spikes(rows)
         if not _is_rounded(values):
@@ -57,7 +59,7 @@ class Sample:
         """(m - 1,) the spacings that are too wide to be chance."""
         return np.diff(self.values) > GAP * self._local_spacings
 
-    @cached_property
+    @property
     def _local_spacings(self) -> Floats:
         spacings = np.diff(self.values)
         reach = min(_NEIGHBOURS, len(spacings) - 1)
