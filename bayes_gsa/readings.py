@@ -58,7 +58,7 @@ def with_readings(
 def with_misfit(residual: Residual, signs: Signs, rng: np.random.Generator) -> Residual:
     """The residual with some draws given over to the second reading."""
     turns = _turns(residual)
-    chosen = turns > 1 - MISFIT_CHANCE * signs.misfit - BLIND_MISFIT_CHANCE * signs.missed**8
+    chosen = turns > 1 - max(MISFIT_CHANCE * signs.misfit, BLIND_MISFIT_CHANCE * signs.missed**8)
     depths = np.exp(chosen * rng.uniform(*LOG_DEPTHS, len(turns)))
     return Residual(
         # An edge is fitted so as to pass between the runs, where the error may be twice as large.
