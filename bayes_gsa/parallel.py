@@ -61,13 +61,16 @@ def _dask_client(scheduler: str) -> Any:
         ) from error
 
 
-def parallel_map[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def parallel_map[T, R](
+    work: Callable[[T], R], items: Iterable[T], local: bool = False
+) -> Iterator[R]:
     """Yield ``work(item)`` for each item, in order.
 
     Work runs on threads, one per core, unless ``joblib.parallel_config`` names another backend or
     number of workers. Each item must carry its own random generator, and ``work`` must return what
     it changes, since a process or cluster backend works on a copy. Only the outermost call with
     several items is parallel, and BLAS keeps to one thread, so cores are never oversubscribed.
+    Work whose items would cost more to send than to do is kept `local`, on threads.
     """
     items, serving = list(items), _serving.get()
     if len(items) < 2 or serving:
@@ -78,7 +81,8 @@ def parallel_map[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R
             yield work(item)
         return
     _, configured = joblib.parallel.get_active_backend()
-    run = joblib.Parallel(n_jobs=configured or -1, prefer="threads", return_as="generator")
+    needs = "sharedmem" if local else None
+    run = joblib.Parallel(configured or -1, prefer="threads", require=needs, return_as="generator")
     call = _Call()
     try:
         with thread_pools().limit(limits=1):

@@ -67,9 +67,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_numbers():
         with gsa.workers(scheduler=cluster.scheduler_address):
             remote = gsa.analyze(x, y, progress=kill_midway, **options)
             one_output = gsa.analyze(x, y[:, 0], **options)
+            series = gsa.analyze(x, y[:, :1] + np.arange(30) * x[:, 1:2], rng=0)
+            assert set(parallel_map(lambda _: os.getpid(), range(3), local=True)) == {os.getpid()}
         assert cluster.scheduler.n_tasks > 0
     assert not doomed
     assert_frame_equal(remote.summary(), gsa.analyze(x, y, **options).summary())
+    here = gsa.analyze(x, y[:, :1] + np.arange(30) * x[:, 1:2], rng=0)
+    assert_frame_equal(series.summary(), here.summary())
     assert_frame_equal(one_output.summary(), gsa.analyze(x, y[:, 0], **options).summary())
 
 

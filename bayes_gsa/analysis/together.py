@@ -46,7 +46,8 @@ def shared_answers(
             zip(fits.items(), rng.spawn(len(fits)), strict=True)
         )
     ]
-    for i, indices in zip(fits, parallel_map(partial(_indices, questions), tasks), strict=True):
+    each = parallel_map(partial(_indices, questions), tasks, local=True)
+    for i, indices in zip(fits, each, strict=True):
         yield i, checked(Answer(problems[i], fits[i], indices))
 
 

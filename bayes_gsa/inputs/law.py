@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_gsa.arrays import Bools, Floats, InputSet
 from bayes_gsa.inputs.clusters import Cluster
-from bayes_gsa.inputs.marginals import Marginal, describe, normal_scores
+from bayes_gsa.inputs.marginals import Marginal, Parametric, describe, normal_scores
 from bayes_gsa.inputs.recognise import Belief
 
 __all__ = ["InputLaw", "Marginal"]
@@ -61,6 +61,13 @@ class InputLaw:
             for j, marginal in zip(cluster.members, cluster.law.marginals, strict=True):
                 marginals[j] = marginal
         return replace(self, marginals=tuple(marginals), joint=joint)
+
+    def equals(self, other: "InputLaw") -> bool:
+        """Whether a plausible law is plainly this one, as it often is where bounds are round."""
+        pairs = zip(self.marginals, other.marginals, strict=True)
+        return not self.joint and all(
+            a is b or (isinstance(a, Parametric) and a.is_close(b)) for a, b in pairs
+        )
 
     def sample(self, u: Floats) -> Floats:
         """Points (n, d) from uniform numbers (n, dimension)."""

@@ -43,6 +43,15 @@ class Parametric:
     def family(self) -> str:
         return _LOG_FAMILIES[self.shape] if self.log else self.shape
 
+    def is_close(self, other: object) -> bool:
+        """Whether the other is the same law, but for rounding."""
+        return (
+            isinstance(other, Parametric)
+            and (self.shape, self.log, self.form) == (other.shape, other.log, other.form)
+            and abs(self.location - other.location) + abs(self.scale - other.scale)
+            < 1e-9 * self.scale
+        )
+
     def standardise(self, x: Floats) -> Floats:
         """t at values x."""
         y = np.log(np.maximum(x, np.finfo(float).tiny)) if self.log else np.asarray(x)

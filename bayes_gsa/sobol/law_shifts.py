@@ -62,7 +62,8 @@ def _on_common_points(
 ) -> Parts:
     best = integrator.law
     laws = [best.plausible(rng) for _ in range(LAWS_ON_COMMON_POINTS)]
-    laws += [] if best.clusters else [best]
+    if not best.clusters:
+        laws = [*(law for law in laws if not best.equals(law)), best]
     points = integrator.points.draw(n, rng)
     parts = monte_carlo_parts(central, laws, integrator.questions, points, rng)
     shares = to_shares({name: values[:, 0] for name, values in parts.items()})
@@ -71,4 +72,5 @@ def _on_common_points(
         scale = COPULA_WIDENING * np.sqrt(len(laws) / (len(laws) - 1))
         return {name: scale * (values - values.mean(axis=0)) for name, values in shares.items()}
     # The posterior of the marginals often has a spike at the best law, which must stay there.
-    return {name: values[:-1] - values[-1] for name, values in shares.items()}
+    rows = np.minimum(np.arange(LAWS_ON_COMMON_POINTS), len(laws) - 1)
+    return {name: values[rows] - values[-1] for name, values in shares.items()}

@@ -79,7 +79,7 @@ def prepared(package, x, y):
     if package == "pyviscous":
         from pyviscous import viscous
 
-        return partial(viscous, x, y[:, None], 0, "first")
+        return partial(viscous, x, y[:, None], d - 1, "first")
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
     covariance = 1.0 * kernels.Matern(np.ones(d), nu=2.5) + kernels.WhiteKernel(0.01)

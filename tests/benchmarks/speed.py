@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import peers
 import tables
 from tables import beam, damage, front, outbreak, storm
@@ -73,7 +74,7 @@ def runs_of(case, path):
         return tables.table(case.model, case.runs, case.inputs, case.outputs, case.tied)
     import bayes_gsa as gsa
 
-    return tuple(frame.to_numpy(float).reshape(len(frame), -1) for frame in gsa.read_runs(path))
+    return gsa.read_runs(path)
 
 
 def run_here(name, tool, path):
@@ -82,7 +83,7 @@ def run_here(name, tool, path):
     case = (CASES | OWN_CASES)[name]
     x, y = runs_of(case, path)
     if tool != "library":
-        work = peers.prepared(tool, x, y[:, 0])
+        work = peers.prepared(tool, np.asarray(x, float), np.ravel(y))
         start = time.perf_counter()
         work()
     else:

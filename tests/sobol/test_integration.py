@@ -12,6 +12,7 @@ from bayes_gsa.inputs.law import InputLaw
 from bayes_gsa.problems import problem_from
 from bayes_gsa.sobol.effects import conditional_means
 from bayes_gsa.sobol.integration import estimate
+from bayes_gsa.sobol.law_shifts import law_shifts
 from bayes_gsa.sobol.monte_carlo import monte_carlo_parts
 from bayes_gsa.sobol.points import PointPairs
 from bayes_gsa.sobol.questions import Questions
@@ -113,6 +114,22 @@ def test_several_laws_at_once_give_what_each_gives_alone():
     for i, law in enumerate(laws):
         for name, alone in monte_carlo_parts(models, [law], questions, points, rng).items():
             assert_allclose(together[name][i], alone[0], atol=1e-12)
+
+
+def test_skipping_the_laws_that_equal_the_best_changes_no_shift(monkeypatch):
+    x = np.random.default_rng(0).random((100, 2))
+    problem, model = problem_from(x, x.sum(axis=1)), copies(lambda x: x[:, 0] + x[:, 1] ** 2, 1)
+
+    def shifts():
+        found = law_shifts(
+            model, problem, Questions(problem.factors), None, np.random.default_rng(0)
+        )
+        return np.sort(found["S1"][:, 0])
+
+    skipped = shifts()
+    assert 0.2 < np.mean(skipped == 0) < 0.98
+    monkeypatch.setattr(InputLaw, "equals", lambda *laws: False)
+    assert_allclose(skipped, shifts(), atol=1e-9)
 
 
 def test_combinations_give_what_each_output_gives_alone():
