@@ -14,11 +14,11 @@ from bayes_gsa.fit import Residual
 # Each pair holds the value where the errors look like noise, and where they look like misfit.
 NOISE_CHANCE = (0.3, 0.1)
 STRUCTURE_KEPT = (0.4, 1.0)
-MISFIT_CHANCE = 0.6
+MISFIT_CHANCE = 0.25
 # Where nothing is explained, the errors are only the output, and their look says little.
 BLIND_MISFIT_CHANCE = 0.25
 MUCH_MISSED = 0.2
-LOG_DEPTHS = (1.0, 5.0)
+LOG_DEPTHS = (1.0, 4.0)
 
 
 @dataclass(frozen=True)
