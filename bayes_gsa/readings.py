@@ -18,17 +18,20 @@ MISFIT_CHANCE = 0.25
 # Where nothing is explained, the errors are only the output, and their look says little.
 BLIND_MISFIT_CHANCE = 0.25
 MUCH_MISSED = 0.2
+FEW_RUNS = 200
 LOG_DEPTHS = (1.0, 4.0)
 
 
 @dataclass(frozen=True)
 class Signs:
-    """What a fit's errors on held-out runs say, each from 0 to 1."""
+    """What a fit's errors on held-out runs say."""
 
     missed: float
     """Their share of the output's variance."""
     misfit: float
-    """How much they look like misfit: a kurtosis plainly and surely above a normal law's."""
+    """From 0 to 1, how they look like misfit: a kurtosis plainly and surely above a normal law's."""
+    hidden: float
+    """An edge is fitted to pass between the runs, where the error may be larger by this share."""
 
     @classmethod
     def of(cls, residual: Residual, y: Floats, held_out: Floats) -> "Signs":
@@ -39,7 +42,8 @@ class Signs:
         # Noise can be uneven too, so it takes one more sign.
         structure_found = float(np.median(residual.structure)) ** 2
         other = max(structure_found, 1 - missed / MUCH_MISSED, min((kurtosis - 10) / 20, 0.5))
-        return cls(min(missed, 1), min(max(uneven, 0), 1) * other)
+        misfit = min(max(uneven, 0), 1) * other
+        return cls(min(missed, 1), misfit, misfit * (1 + min(FEW_RUNS / len(y), 1)))
 
 
 def with_readings(
@@ -61,8 +65,7 @@ def with_misfit(residual: Residual, signs: Signs, rng: np.random.Generator) -> R
     chosen = turns > 1 - max(MISFIT_CHANCE * signs.misfit, BLIND_MISFIT_CHANCE * signs.missed**8)
     depths = np.exp(chosen * rng.uniform(*LOG_DEPTHS, len(turns)))
     return Residual(
-        # An edge is fitted so as to pass between the runs, where the error may be twice as large.
-        residual.variance * (1 + signs.misfit * chosen * rng.random(len(turns))),
+        residual.variance * (1 + signs.hidden * chosen * rng.random(len(turns))),
         np.where(chosen, 1.0, residual.structure),
         1 - (1 - residual.involvement.clip(0, 1)) ** depths[:, None],
     )
