@@ -29,7 +29,7 @@ class Signs:
     missed: float
     """Their share of the output's variance."""
     misfit: float
-    """From 0 to 1, how they look like misfit: a kurtosis plainly and surely above a normal law's."""
+    """From 0 to 1, how like misfit they look, by a kurtosis that is surely above 3."""
     hidden: float
     """An edge is fitted to pass between the runs, where the error may be larger by this share."""
 
