@@ -45,6 +45,12 @@ def evidence_of_signal(error: float, n: int) -> float:
     return float(-n * np.log(max(error, 1e-12)) - SELECTION_PRICE) / 2
 
 
+def discoveries(chances: Floats, tests: int, rate: float) -> int:
+    """How many of the least p-values of so many tests pass Benjamini and Hochberg's rule."""
+    passing = np.flatnonzero(chances < rate * np.arange(1, len(chances) + 1) / tests)
+    return int(passing.max(initial=-1)) + 1
+
+
 def plug_in_widening(n: int) -> float:
     """A factor on the spread, for choices that n runs made and that no draw doubts."""
     return 1 + PLUG_IN_RUNS / n

@@ -6,6 +6,7 @@ from scipy import special
 from bayes_gsa.arrays import Floats
 from bayes_gsa.hdmr.basis import MAX_FUNCTIONS, Basis
 from bayes_gsa.hdmr.terms import MAX_ORDER, Terms
+from bayes_gsa.residuals import discoveries
 
 ALL_PAIRS_UP_TO = 20
 SCREENED_PAIRS = 60
@@ -40,9 +41,7 @@ def promising_pairs(linear: Floats, residual: Floats) -> Terms:
     sums, squares = weighted @ linear.T, weighted**2 @ linear.T**2
     scores = np.abs(sums[first, second]) / np.sqrt(squares[first, second] + 1e-30)
     best = np.argsort(-scores)[:SCREENED_PAIRS]
-    by_chance = 2 * special.ndtr(-scores[best]) * len(scores)
-    passing = np.flatnonzero(by_chance < FALSE_DISCOVERIES * np.arange(1, len(best) + 1))
-    best = best[: passing.max(initial=-1) + 1]
+    best = best[: discoveries(2 * special.ndtr(-scores[best]), len(scores), FALSE_DISCOVERIES)]
     return Terms.from_codes(np.column_stack([first[best], second[best]]) * MAX_FUNCTIONS + 1)
 
 

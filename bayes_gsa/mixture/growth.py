@@ -22,6 +22,7 @@ from bayes_gsa.mixture.anchors import (
 )
 from bayes_gsa.mixture.blocks import Block
 from bayes_gsa.mixture.clues import FALSE_ALARMS, Clues, bends
+from bayes_gsa.residuals import discoveries
 
 STEPS = 6
 FRESH_STEPS = 12
@@ -172,8 +173,7 @@ class Growth:
         unused = np.setdiff1d(np.arange(len(self.z)), self._used())
         ranked = unused[np.argsort(chances[unused])]
         # Benjamini and Hochberg's rule lets in more when many inputs matter.
-        passing = chances[ranked] < 2 * FALSE_ALARMS * np.arange(1, len(ranked) + 1) / len(self.z)
-        ranked = ranked[: np.flatnonzero(passing).max(initial=-1) + 1]
+        ranked = ranked[: discoveries(chances[ranked], len(self.z), 2 * FALSE_ALARMS)]
         room = (self.freedom.max_parameters - parameter_count(self.fit.blocks)) // 2
         new = []
         for j in ranked.tolist():

@@ -15,8 +15,7 @@ KEPT_REDRAWS = 8
 
 def partners(law: InputLaw, u: InputSet) -> InputSet:
     """The other inputs that depend on those in u."""
-    tied = (j for cluster in law.clusters if not set(cluster).isdisjoint(u) for j in cluster)
-    return tuple(sorted(set(tied).difference(u)))
+    return tuple(sorted(j for _, outside in _cut_clusters(law, u) for j in outside))
 
 
 class Samples:
@@ -34,23 +33,24 @@ class Samples:
     def redrawing(self, u: InputSet) -> Change:
         """From A to D_u, which draws u given A's other inputs."""
         values = self.b[:, u]
-        for inside, _ in self._cut_clusters(u):
+        for inside, _ in _cut_clusters(self._law, u):
             values[:, np.searchsorted(u, inside)] = self._given_a(inside)
         return u, values
 
     def keeping(self, u: InputSet) -> Change:
         """From A to C_u, which keeps B's inputs u and draws their partners given them."""
-        others = [outside for _, outside in self._cut_clusters(u)]
+        others = [outside for _, outside in _cut_clusters(self._law, u)]
         return sum(others, u), np.hstack([self.b[:, u], *map(self._given_b, others)])
 
-    def _cut_clusters(self, u: InputSet) -> list[tuple[InputSet, InputSet]]:
-        """The members in u and the others, of each cluster that has both."""
-        chosen = set(u)
-        sides = (
-            (tuple(j for j in cluster if j in chosen), tuple(j for j in cluster if j not in chosen))
-            for cluster in self._law.clusters
-        )
-        return [both for both in sides if all(both)]
+
+def _cut_clusters(law: InputLaw, u: InputSet) -> list[tuple[InputSet, InputSet]]:
+    """The members in u and the others, of each cluster that has both."""
+    chosen = set(u)
+    sides = (
+        (tuple(j for j in cluster if j in chosen), tuple(j for j in cluster if j not in chosen))
+        for cluster in law.clusters
+    )
+    return [both for both in sides if all(both)]
 
 
 def _redrawer(laws: Sequence[InputLaw], x: Floats, u: Floats) -> Callable[[InputSet], Floats]:

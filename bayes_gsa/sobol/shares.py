@@ -26,8 +26,8 @@ def widened(draws: Floats, factor: Floats | float) -> Floats:
     Shares are never over 1 from it. The log variance of a model that explains nothing is, and
     moves no further than they can.
     """
-    excess = per_model(np.subtract(factor, 1)[None], draws)
-    return draws + excess * (draws - np.median(draws, axis=0)).clip(-1, 1)
+    growth = per_model(np.subtract(factor, 1)[None], draws)
+    return draws + growth * (draws - np.median(draws, axis=0)).clip(-1, 1)
 
 
 def shifted(shares: Parts, shifts: Parts, rng: np.random.Generator) -> Parts:
